@@ -1,0 +1,101 @@
+//! The JSON that crosses the wire.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    attack::{AttackKind, Neighbours},
+    limits::Limits,
+    repair::Tampering,
+};
+
+pub const STARTER_PLAIN: &str = "starter-plain";
+pub const STARTER_HARDENED: &str = "starter-hardened";
+
+macro_rules! wire_types {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        $item
+    )*};
+}
+
+wire_types! {
+    pub struct CheckRequest {
+        pub text: String,
+        /// The default detector when left out.
+        pub detector: Option<String>,
+    }
+
+    pub struct BatchRequest {
+        pub texts: Vec<String>,
+        pub detector: Option<String>,
+    }
+
+    pub struct BatchResponse {
+        /// One verdict for each text, in order.
+        pub results: Vec<Verdict>,
+    }
+
+    pub struct Verdict {
+        /// The likeliest of the detector's labels.
+        pub label: String,
+        pub probabilities: BTreeMap<String, f64>,
+        /// What text repair undid. Always empty for a detector without repair.
+        pub tampering: Vec<Tampering>,
+        /// The share of the text's tokens that was read.
+        pub coverage: f64,
+        pub detector: String,
+    }
+
+    pub struct AttackRequest {
+        pub text: String,
+        pub kind: AttackKind,
+        /// From 0 to 1. Each kind has its own default.
+        pub rate: Option<f64>,
+        /// 0 when left out.
+        pub seed: Option<u64>,
+    }
+
+    pub struct NeighboursRequest {
+        pub words: Vec<String>,
+    }
+
+    pub struct NeighboursResponse {
+        /// The nearest words first. A word that has none is left out.
+        #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Vec<String>>))]
+        pub neighbours: Neighbours,
+    }
+
+    pub struct DetectorSummary {
+        pub id: String,
+        pub description: String,
+        pub labels: Vec<String>,
+        /// The labels that mean deceptive, where that is known.
+        pub deceptive: Vec<String>,
+        pub repairs_text: bool,
+        pub encoder: String,
+        pub default: bool,
+    }
+
+    pub struct DetectorList {
+        pub detectors: Vec<DetectorSummary>,
+    }
+
+    pub struct Status {
+        pub version: String,
+        /// Where inference really runs: `cpu` or `cuda`.
+        pub provider: String,
+        pub limits: Limits,
+    }
+
+    pub struct ErrorResponse {
+        pub error: ErrorDetail,
+    }
+
+    pub struct ErrorDetail {
+        pub code: String,
+        pub message: String,
+    }
+}

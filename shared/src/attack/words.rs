@@ -1,0 +1,90 @@
+//! Words as attacks see them, with what must be left alone.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::edits::Edit;
+
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub start: usize,
+    /// Part of an address, a tag, a handle or a figure.
+    is_in_code: bool,
+    pub is_quoted: bool,
+}
+
+impl Word<'_> {
+    pub fn bytes(&self) -> Range<usize> {
+        self.start..self.end()
+    }
+
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn is_prose(&self) -> bool {
+        !self.is_in_code
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.is_prose() && self.text.bytes().all(|byte| byte.is_ascii_alphabetic())
+    }
+}
+
+pub fn split(text: &str) -> Vec<Word<'_>> {
+    let mut words = Vec::new();
+    let (mut offset, mut is_quoted) = (0, false);
+    for chunk in text.split_inclusive(char::is_whitespace) {
+        let is_in_code = chunk.contains(|c: char| c.is_numeric() || "/@#=_<>".contains(c))
+            || chunk.trim_end_matches(|c: char| !c.is_alphabetic()).contains('.');
+        for (at, piece) in chunk.split_word_bound_indices() {
+            match piece {
+                "\"" => is_quoted = !is_quoted,
+                "“" => is_quoted = true,
+                "”" | "\n" => is_quoted = false,
+                _ if piece.starts_with(char::is_alphanumeric) => {
+                    words.push(Word { text: piece, start: offset + at, is_in_code, is_quoted });
+                }
+                _ => {}
+            }
+        }
+        offset += chunk.len();
+    }
+    words
+}
+
+/// Whether `word` stands in a list with one entry for each stretch of white space.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|entry| entry.eq_ignore_ascii_case(word))
+}
+
+pub fn is_negation(word: &str) -> bool {
+    is_listed(include_str!("../../data/negations.txt"), word)
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// Replaces `words[span]`, keeping a capital first letter and mending an "a" or "an" before it.
+pub fn replace(text: &str, words: &[Word], span: Range<usize>, replacement: &str) -> Edit {
+    let (first, end) = (&words[span.start], words[span.end - 1].end());
+    let replacement = if first.text.starts_with(char::is_uppercase) {
+        capitalised(replacement)
+    } else {
+        replacement.into()
+    };
+    let article = span.start.checked_sub(1).map(|i| &words[i]).filter(|before| {
+        matches!(before.text, "a" | "an" | "A" | "An") && &text[before.end()..first.start] == " "
+    });
+    let needs_n = replacement.starts_with(|c| "aeiouAEIOU".contains(c));
+    match article {
+        Some(article) if needs_n != (article.text.len() == 2) => Edit {
+            bytes: article.start..end,
+            replacement: format!("{}{} {replacement}", &article.text[..1], if needs_n { "n" } else { "" }),
+        },
+        _ => Edit { bytes: first.start..end, replacement },
+    }
+}

@@ -1,0 +1,28 @@
+//! Articles to try. They are invented, and describe no real person or event.
+
+use crate::attack::{Attack, AttackKind, Neighbours};
+
+pub struct Example {
+    pub title: &'static str,
+    pub text: String,
+}
+
+pub const WIRE_REPORT: &str = include_str!("../data/examples/wire-report.txt");
+pub const MIRACLE_CURE: &str = include_str!("../data/examples/miracle-cure.txt");
+pub const QUIET_HOAX: &str = include_str!("../data/examples/quiet-hoax.txt");
+
+pub fn clean() -> Vec<Example> {
+    [("Miracle cure", MIRACLE_CURE), ("Wire report", WIRE_REPORT), ("Straight-faced hoax", QUIET_HOAX)]
+        .map(|(title, text)| Example { title, text: text.trim_end().to_owned() })
+        .into()
+}
+
+/// The miracle cure with a few look-alikes and invisible characters in it.
+pub fn tampered() -> Example {
+    let attacks = [(AttackKind::Homograph, 0.04), (AttackKind::Invisible, 0.01)];
+    let text = (attacks.into_iter().flat_map(|(kind, rate)| Attack::new(kind, Some(rate), 0)))
+        .fold(MIRACLE_CURE.trim_end().to_owned(), |text, attack| {
+            attack.apply(&text, &Neighbours::new()).text
+        });
+    Example { title: "Tampered text", text }
+}

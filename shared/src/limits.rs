@@ -1,0 +1,54 @@
+//! How much input is accepted. The server publishes its own values, so that pages can warn early.
+
+use serde::{Deserialize, Serialize};
+
+use crate::repair::is_invisible;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Limits {
+    /// The longest article, in characters.
+    pub max_chars: usize,
+    /// The most tokens that are read of one article.
+    pub max_tokens: usize,
+    /// The most texts in one batch.
+    pub max_batch: usize,
+    /// The largest JSON body, in bytes.
+    pub max_body_bytes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum TextError {
+    #[error("There is no text to read. Paste or type an article.")]
+    Empty,
+    #[error("The text is longer than the limit of {} characters. Try a part of it.", thousands(*.0))]
+    TooLong(usize),
+}
+
+impl Limits {
+    pub const DEFAULT: Self =
+        Self { max_chars: 200_000, max_tokens: 16_384, max_batch: 64, max_body_bytes: 4 << 20 };
+
+    pub fn admit(&self, text: &str) -> Result<(), TextError> {
+        if text.chars().nth(self.max_chars).is_some() {
+            Err(TextError::TooLong(self.max_chars))
+        } else if is_blank(text) {
+            Err(TextError::Empty)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Whether a reader would see nothing.
+pub fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| c.is_whitespace() || is_invisible(c))
+}
+
+/// Writes 200000 as "200,000".
+pub fn thousands(number: usize) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}

@@ -1,0 +1,81 @@
+//! Undoes disguises that change what a model reads but not what a person sees.
+
+mod invisible;
+mod lookalikes;
+mod reading;
+mod words;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::invisible::is_invisible;
+pub(crate) use self::lookalikes::swaps_for;
+use crate::span::GraphemeBounds;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum TamperingKind {
+    /// A look-alike from another script.
+    Homograph,
+    /// A bold, wide, circled, struck-through or otherwise decorated letter.
+    Styled,
+    /// A character that shows nothing, or that reverses the text after it.
+    Invisible,
+}
+
+/// A stretch of the original text that was disguised.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Tampering {
+    pub start: usize,
+    pub end: usize,
+    pub kind: TamperingKind,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Repaired {
+    pub text: String,
+    pub tampering: Vec<Tampering>,
+}
+
+/// What becomes of one character.
+#[derive(Clone, Copy, PartialEq)]
+enum Fix {
+    Keep,
+    Remove(TamperingKind),
+    Replace(char, TamperingKind),
+}
+
+pub fn repair(text: &str) -> Repaired {
+    if text.chars().all(|c| c.is_ascii() && !is_invisible(c)) {
+        return Repaired { text: text.to_owned(), tampering: Vec::new() };
+    }
+    let chars: Vec<char> = text.chars().collect();
+    let mut fixes = vec![Fix::Keep; chars.len()];
+    let words = words::judge(&chars);
+    words::undo_lookalikes(&chars, &words, &mut fixes);
+    invisible::remove_hidden(&chars, &words, &mut fixes);
+
+    let repaired = invisible::display_order(&chars, &fixes).into_iter().filter_map(|i| match fixes[i] {
+        Fix::Keep => Some(chars[i]),
+        Fix::Remove(_) => None,
+        Fix::Replace(reads, _) => Some(reads),
+    });
+    Repaired { text: repaired.collect(), tampering: report(text, &fixes) }
+}
+
+fn report(text: &str, fixes: &[Fix]) -> Vec<Tampering> {
+    let bounds = GraphemeBounds::of(text);
+    let mut spans: Vec<Tampering> = Vec::new();
+    for (i, fix) in fixes.iter().enumerate() {
+        let (Fix::Remove(kind) | Fix::Replace(_, kind)) = *fix else { continue };
+        let span = bounds.widen(i..i + 1);
+        match spans.last_mut() {
+            Some(last) if span.start < last.end || (span.start == last.end && kind == last.kind) => {
+                last.end = span.end;
+            }
+            _ => spans.push(Tampering { start: span.start, end: span.end, kind }),
+        }
+    }
+    spans
+}

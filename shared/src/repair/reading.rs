@@ -1,0 +1,50 @@
+//! Reads a disguised word as a person would.
+
+use super::lookalikes::{Disguise, lookalike};
+use crate::english;
+
+/// The word with each look-alike replaced, one character for one.
+pub fn read(word: &[char]) -> Vec<char> {
+    let literal: Vec<char> = word.iter().map(|&c| lookalike(c).map_or(c, |(reads, _)| reads)).collect();
+    // A bar may be "l", "I" or "1", and a ring "o", "O" or "0". Styled letters say which they are.
+    let is_open = |i: usize| {
+        "lI1oO0".contains(literal[i])
+            && lookalike(word[i]).is_some_and(|(_, disguise)| disguise != Disguise::Styled)
+            && !is_compatibility_form(word[i])
+    };
+    if !(0..word.len()).any(is_open) {
+        return literal;
+    }
+    let settled: Vec<char> = (0..word.len()).filter(|&i| !is_open(i)).map(|i| literal[i]).collect();
+    let is_number = !settled.is_empty() && settled.iter().all(char::is_ascii_digit);
+    let is_capitals = settled.len() > 1 && settled.iter().all(char::is_ascii_uppercase);
+    let has_small_letters = settled.iter().any(char::is_ascii_lowercase);
+
+    let in_context = |i: usize| {
+        let [digit, capital, small] =
+            if "lI1".contains(literal[i]) { ['1', 'I', 'l'] } else { ['0', 'O', 'o'] };
+        match literal[i] {
+            c if !is_open(i) => c,
+            _ if is_number => digit,
+            _ if is_capitals || (word.len() == 1 && capital == 'I') => capital,
+            c if has_small_letters && (i > 0 || c == digit) => small,
+            c => c,
+        }
+    };
+    let likeliest: Vec<char> = (0..word.len()).map(in_context).collect();
+    let with_bars_as = |bar: char, positions: usize| {
+        let mut spelling = likeliest.clone();
+        for i in (0..positions).filter(|&i| is_open(i) && "lI".contains(likeliest[i])) {
+            spelling[i] = bar;
+        }
+        spelling
+    };
+    [likeliest.clone(), with_bars_as('I', 1), with_bars_as('l', 1), with_bars_as('i', word.len())]
+        .into_iter()
+        .find(|spelling| english::is_word(&String::from_iter(spelling)))
+        .unwrap_or(likeliest)
+}
+
+fn is_compatibility_form(c: char) -> bool {
+    unicode_normalization::UnicodeNormalization::nfkc(c).all(|plain| plain.is_ascii())
+}

@@ -1,0 +1,252 @@
+//! Decides, word by word, what is disguised English and what is honest foreign text or notation.
+
+use std::ops::Range;
+
+use icu_properties::{
+    CodePointMapData, CodePointSetData,
+    props::{Emoji, Script},
+};
+use unicode_normalization::char::is_combining_mark;
+
+use super::{
+    Fix, TamperingKind, is_invisible,
+    lookalikes::{Disguise, lookalike},
+    reading,
+};
+use crate::english;
+
+/// How many words on each side count as a word's surroundings.
+const REACH: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Finding {
+    Plain,
+    Disguised,
+    /// Honest in most texts, such as a lone "α", but a disguise among disguised words.
+    Doubtful,
+    Foreign,
+}
+
+pub struct Word {
+    pub span: Range<usize>,
+    pub finding: Finding,
+    /// Where its letters stand in the text, leaving out marks and invisible characters.
+    positions: Vec<usize>,
+    letters: Vec<char>,
+    reading: Vec<char>,
+    reads_as_english: bool,
+    /// The script other than Latin that it is mostly written in.
+    script: Option<Script>,
+}
+
+pub fn judge(chars: &[char]) -> Vec<Word> {
+    let mut words: Vec<Word> = spans(chars).into_iter().filter_map(|span| Word::new(chars, span)).collect();
+
+    // "а" and "сор" are Russian when they stand in a row with words that can only be Russian.
+    for run in words.chunk_by_mut(|a, b| a.script == b.script) {
+        if run.iter().any(Word::can_only_be_foreign) {
+            run.iter_mut().for_each(|word| word.finding = Finding::Foreign);
+        }
+    }
+    for i in 0..words.len() {
+        if words[i].finding != Finding::Foreign {
+            words[i].finding = words[i].judge(chars, Surroundings::of(&words, i));
+        }
+    }
+    let settled: Vec<Finding> = (0..words.len())
+        .map(|i| match words[i].finding {
+            Finding::Doubtful if Surroundings::of(&words, i).is_tampered() => Finding::Disguised,
+            Finding::Doubtful if words[i].script.is_some() && words[i].letters.len() > 1 => Finding::Foreign,
+            finding => finding,
+        })
+        .collect();
+    words.iter_mut().zip(settled).for_each(|(word, finding)| word.finding = finding);
+    words
+}
+
+pub fn undo_lookalikes(chars: &[char], words: &[Word], fixes: &mut [Fix]) {
+    for (index, word) in words.iter().enumerate() {
+        if word.finding == Finding::Disguised {
+            for (&i, &reads) in word.positions.iter().zip(&word.reading) {
+                fixes[i] = match lookalike(chars[i]) {
+                    Some((_, Disguise::Styled)) => Fix::Replace(reads, TamperingKind::Styled),
+                    Some(_) => Fix::Replace(reads, TamperingKind::Homograph),
+                    None => Fix::Keep,
+                };
+            }
+        }
+        for i in word.span.end..words.get(index + 1).map_or(chars.len(), |next| next.span.start) {
+            if let Some((reads, Disguise::Punctuation)) = lookalike(chars[i])
+                && word.finding != Finding::Foreign
+                && (word.finding == Finding::Disguised || Surroundings::of(words, index).is_tampered())
+            {
+                fixes[i] = Fix::Replace(reads, TamperingKind::Homograph);
+            }
+        }
+    }
+}
+
+fn spans(chars: &[char]) -> Vec<Range<usize>> {
+    let is_letter = |i: usize| match chars.get(i).map(|&c| (c, lookalike(c))) {
+        None | Some((_, Some((_, Disguise::Punctuation)))) => false,
+        Some((c, Some(_))) => !(is_emoji(c) && chars.get(i + 1) == Some(&'\u{FE0F}')),
+        Some((c, None)) => c.is_alphabetic() || c.is_ascii_digit() || is_unspoken(c),
+    };
+    let in_word = |i: usize| {
+        is_letter(i) || (matches!(chars[i], '\'' | '’') && i > 0 && is_letter(i - 1) && is_letter(i + 1))
+    };
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for i in (0..chars.len()).filter(|&i| in_word(i)) {
+        match spans.last_mut() {
+            Some(span) if span.end == i => span.end += 1,
+            _ => spans.push(i..i + 1),
+        }
+    }
+    spans
+}
+
+fn is_unspoken(c: char) -> bool {
+    is_invisible(c) || is_combining_mark(c)
+}
+
+fn is_emoji(c: char) -> bool {
+    CodePointSetData::new::<Emoji>().contains(c)
+}
+
+fn foreign_script(c: char) -> Option<Script> {
+    let script = CodePointMapData::<Script>::new().get(c);
+    (!matches!(script, Script::Latin | Script::Common | Script::Inherited)).then_some(script)
+}
+
+impl Word {
+    fn new(chars: &[char], span: Range<usize>) -> Option<Self> {
+        let positions: Vec<usize> = span.clone().filter(|&i| !is_unspoken(chars[i])).collect();
+        let letters: Vec<char> = positions.iter().map(|&i| chars[i]).collect();
+        let reading = reading::read(&letters);
+        let reads_as_english = english::is_word(&String::from_iter(&reading));
+
+        let scripts: Vec<Script> = letters.iter().filter_map(|&c| foreign_script(c)).collect();
+        let latin_letters = letters.iter().filter(|c| c.is_ascii_alphabetic()).count();
+        let has_unreadable = reading.iter().any(|&c| foreign_script(c).is_some());
+        let is_foreign = if has_unreadable {
+            scripts.len() > latin_letters
+        } else {
+            scripts.len() == letters.len() && scripts.iter().all(|&script| script == scripts[0])
+        };
+        let script = scripts.first().copied().filter(|_| is_foreign);
+        let finding = Finding::Plain;
+        (!letters.is_empty()).then_some(Self {
+            span,
+            finding,
+            positions,
+            letters,
+            reading,
+            reads_as_english,
+            script,
+        })
+    }
+
+    fn count(&self, disguise: Disguise) -> usize {
+        self.letters.iter().filter(|&&c| lookalike(c).is_some_and(|found| found.1 == disguise)).count()
+    }
+
+    fn can_only_be_foreign(&self) -> bool {
+        let has_unreadable = self.reading.iter().any(|&c| foreign_script(c).is_some());
+        self.script.is_some()
+            && (has_unreadable || (self.count(Disguise::Loose) > 0 && !self.reads_as_english))
+    }
+
+    fn judge(&self, chars: &[char], around: Surroundings) -> Finding {
+        let [styled, borrowed, shared, loose] =
+            [Disguise::Styled, Disguise::Borrowed, Disguise::Shared, Disguise::Loose].map(|d| self.count(d));
+        let length = self.letters.len();
+        let before = self.span.start.checked_sub(1).map(|i| chars[i]);
+        let after = chars.get(self.span.end).copied();
+        let is_english = self.reads_as_english && around.is_english();
+
+        if styled + borrowed + shared + loose == 0 || self.is_notation(before, after) {
+            return Finding::Plain;
+        }
+        let is_disguised = if self.script.is_some() {
+            let is_cited = (before, after) == (Some('«'), Some('»'));
+            is_english && loose == 0 && (borrowed > 0 || length > 2) && !is_cited
+        } else {
+            // Russian declines Latin names with Cyrillic endings, and "С400" is an honest model number.
+            let is_mixed = !around.is_foreign() && !self.is_model_number();
+            (styled > 0 && (length > 2 || (length == 2 && self.reads_as_english)))
+                || (borrowed > 0 && (is_mixed || self.reads_as_english))
+                || (is_english && length > 2)
+                || self.hides_foreign_letter()
+        };
+        if is_disguised {
+            Finding::Disguised
+        } else if loose == 0 || self.reads_as_english {
+            Finding::Doubtful
+        } else {
+            Finding::Plain
+        }
+    }
+
+    /// "α-tocopherol", "TNFα" and an emoji that is shaped like a letter.
+    fn is_notation(&self, before: Option<char>, after: Option<char>) -> bool {
+        let is_greek_symbol = |&c: &char| foreign_script(c) == Some(Script::Greek) && c.is_lowercase();
+        match self.letters[..] {
+            [only] if is_emoji(only) => true,
+            [only] => is_greek_symbol(&only) && [before, after].iter().flatten().any(|&c| "-=".contains(c)),
+            [ref stem @ .., last] => {
+                stem.len() > 1 && stem.iter().all(char::is_ascii_uppercase) && is_greek_symbol(&last)
+            }
+            [] => false,
+        }
+    }
+
+    fn is_model_number(&self) -> bool {
+        let scripts = || self.letters.iter().filter(|c| !c.is_ascii_digit()).map(|&c| foreign_script(c));
+        scripts().all(|script| script == Some(Script::Cyrillic))
+            && !self.reading.iter().all(char::is_ascii_digit)
+    }
+
+    /// Notation puts Greek at the edge of a word or among capitals, never as in "Obαma".
+    fn hides_foreign_letter(&self) -> bool {
+        self.letters.windows(3).any(|three| {
+            three[0].is_ascii_alphabetic()
+                && three[2].is_ascii_lowercase()
+                && foreign_script(three[1]).is_some()
+                && lookalike(three[1]).is_some_and(|(_, disguise)| disguise == Disguise::Shared)
+        })
+    }
+}
+
+/// Counts of the words near one word.
+#[derive(Clone, Copy, Default)]
+struct Surroundings {
+    words: usize,
+    english: usize,
+    foreign: usize,
+    disguised: usize,
+}
+
+impl Surroundings {
+    fn of(words: &[Word], index: usize) -> Self {
+        let near =
+            words[index.saturating_sub(REACH)..index].iter().chain(words[index + 1..].iter().take(REACH));
+        near.fold(Self::default(), |sum, word| Self {
+            words: sum.words + 1,
+            english: sum.english + usize::from(word.reads_as_english && word.finding != Finding::Foreign),
+            foreign: sum.foreign + usize::from(word.finding == Finding::Foreign),
+            disguised: sum.disguised + usize::from(word.finding == Finding::Disguised),
+        })
+    }
+
+    fn is_english(self) -> bool {
+        self.english * 5 >= self.words * 2
+    }
+
+    fn is_foreign(self) -> bool {
+        self.foreign * 2 > self.words
+    }
+
+    fn is_tampered(self) -> bool {
+        self.disguised >= 3 && self.disguised * 4 >= self.words
+    }
+}
