@@ -1,0 +1,82 @@
+//! What a detector is, and how it came to be.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Reading, encoder::EncoderId};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Card {
+    pub format_version: u32,
+    pub id: String,
+    pub description: String,
+    pub kind: Kind,
+    pub capabilities: Capabilities,
+    /// In the order of the head's rows.
+    pub labels: Vec<String>,
+    /// The labels that mean deceptive. Empty where the names do not say and the user did not.
+    pub deceptive: Vec<String>,
+    pub components: Components,
+    pub training: Training,
+    pub results: Vec<Measurement>,
+    /// Scores at the time of training, to catch a runtime that computes others.
+    pub probes: Vec<Probe>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A linear head on the average of an encoder's token states.
+    LinearHead,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Capabilities {
+    /// Whether the logit is a sum over tokens, so that it can be traced to passages.
+    pub highlights: bool,
+    pub pictures: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Components {
+    pub encoder: EncoderId,
+    pub reading: Reading,
+    pub weights_sha256: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Training {
+    pub method: String,
+    pub date: String,
+    pub seed: u64,
+    pub settings: serde_json::Value,
+    pub data: Vec<DataFile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DataFile {
+    pub file: String,
+    /// `train` or `rewrites`.
+    pub role: String,
+    pub sha256: String,
+    pub rows: usize,
+    pub labels: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measurement {
+    /// The rows that were scored.
+    pub data: String,
+    pub rows: usize,
+    pub auc: Option<f64>,
+    pub macro_f1: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Probe {
+    pub text: String,
+    pub probabilities: Vec<f64>,
+}

@@ -1,0 +1,72 @@
+//! The shape of an encoder, from its `config.json`.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::CONFIG;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Family {
+    Bert,
+    #[serde(alias = "xlm-roberta", alias = "camembert")]
+    Roberta,
+    Distilbert,
+}
+
+#[derive(Deserialize)]
+pub struct Architecture {
+    #[serde(rename = "model_type")]
+    pub family: Family,
+    #[serde(rename = "hidden_size", alias = "dim")]
+    pub width: usize,
+    #[serde(rename = "intermediate_size", alias = "hidden_dim")]
+    pub inner_width: usize,
+    #[serde(rename = "num_hidden_layers", alias = "n_layers")]
+    pub layers: usize,
+    #[serde(rename = "num_attention_heads", alias = "n_heads")]
+    pub heads: usize,
+    pub vocab_size: usize,
+    pub max_position_embeddings: usize,
+    #[serde(default = "bert_epsilon")]
+    pub layer_norm_eps: f32,
+    #[serde(alias = "activation")]
+    hidden_act: String,
+    pad_token_id: Option<usize>,
+    position_embedding_type: Option<String>,
+}
+
+fn bert_epsilon() -> f32 {
+    1e-12
+}
+
+impl Architecture {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let config: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(CONFIG))?)
+            .with_context(|| format!("{CONFIG} is not JSON"))?;
+        if Family::deserialize(&config["model_type"]).is_err() {
+            bail!(
+                "The model type is {}, but only BERT, DistilBERT and RoBERTa encoders work",
+                config["model_type"]
+            );
+        }
+        let found = Self::deserialize(config).with_context(|| format!("{CONFIG} is incomplete"))?;
+        ensure!(found.hidden_act == "gelu", "The activation is {}, but only gelu works", found.hidden_act);
+        ensure!(
+            found.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute"),
+            "Only encoders with absolute positions work"
+        );
+        Ok(found)
+    }
+
+    /// RoBERTa counts positions from just after its padding token.
+    pub fn first_position(&self) -> usize {
+        if self.family == Family::Roberta { self.pad_token_id.unwrap_or(1) + 1 } else { 0 }
+    }
+
+    pub fn max_tokens(&self) -> usize {
+        self.max_position_embeddings.saturating_sub(self.first_position())
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads an encoder's weights from safetensors, whatever its family calls them.
+
+use std::{fs::File, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use half::{bf16, f16};
+use memmap2::Mmap;
+use ndarray::{Array, Array1, Array2, Dimension, IntoDimension, s};
+use safetensors::{Dtype, SafeTensors};
+
+use super::{
+    WEIGHTS,
+    architecture::{Architecture, Family},
+};
+
+const WORDS: &str = "embeddings.word_embeddings.weight";
+/// In the order of the fields of [`Layer`].
+pub const BERT_PARTS: [&str; 8] = [
+    "attention.self.query",
+    "attention.self.key",
+    "attention.self.value",
+    "attention.output.dense",
+    "attention.output.LayerNorm",
+    "intermediate.dense",
+    "output.dense",
+    "output.LayerNorm",
+];
+const DISTILBERT_PARTS: [&str; 8] = [
+    "attention.q_lin",
+    "attention.k_lin",
+    "attention.v_lin",
+    "attention.out_lin",
+    "sa_layer_norm",
+    "ffn.lin1",
+    "ffn.lin2",
+    "output_layer_norm",
+];
+
+/// `weight` has a row for each input.
+pub struct Linear {
+    pub weight: Array2<f32>,
+    pub bias: Array1<f32>,
+}
+
+pub struct Norm {
+    pub scale: Array1<f32>,
+    pub shift: Array1<f32>,
+}
+
+pub struct Layer {
+    pub query: Linear,
+    pub key: Linear,
+    pub value: Linear,
+    pub attention_output: Linear,
+    pub attention_norm: Norm,
+    pub expand: Linear,
+    pub contract: Linear,
+    pub output_norm: Norm,
+}
+
+pub struct Checkpoint {
+    pub architecture: Architecture,
+    file: Mmap,
+}
+
+impl Checkpoint {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let architecture = Architecture::read(folder)?;
+        // SAFETY: the file is only read, and Wolfcheck replaces model files by renaming, never in place.
+        let file = unsafe { Mmap::map(&File::open(folder.join(WEIGHTS))?)? };
+        Ok(Self { architecture, file })
+    }
+
+    pub fn word_embeddings(&self) -> Result<Array2<f32>> {
+        self.tensor(&[WORDS], (self.architecture.vocab_size, self.architecture.width))
+    }
+
+    /// From the first token on, with the first segment's embedding added, since every token is in it.
+    pub fn position_embeddings(&self) -> Result<Array2<f32>> {
+        let Architecture { width, max_position_embeddings, .. } = self.architecture;
+        let all =
+            self.tensor(&["embeddings.position_embeddings.weight"], (max_position_embeddings, width))?;
+        let positions = all.slice(s![self.architecture.first_position().min(max_position_embeddings).., ..]);
+        if self.architecture.family == Family::Distilbert {
+            return Ok(positions.to_owned());
+        }
+        let (_, segments) = self.values(&["embeddings.token_type_embeddings.weight"])?;
+        Ok(&positions
+            + &Array1::from(segments.get(..width).context("The segment embeddings are too short")?.to_vec()))
+    }
+
+    pub fn embedding_norm(&self) -> Result<Norm> {
+        self.norm("embeddings.LayerNorm")
+    }
+
+    pub fn layer(&self, index: usize) -> Result<Layer> {
+        let Architecture { width, inner_width, family, .. } = self.architecture;
+        let (stack, parts) = if family == Family::Distilbert {
+            ("transformer", DISTILBERT_PARTS)
+        } else {
+            ("encoder", BERT_PARTS)
+        };
+        let [query, key, value, attention_output, attention_norm, expand, contract, output_norm] =
+            parts.map(|part| format!("{stack}.layer.{index}.{part}"));
+        Ok(Layer {
+            query: self.linear(&query, width, width)?,
+            key: self.linear(&key, width, width)?,
+            value: self.linear(&value, width, width)?,
+            attention_output: self.linear(&attention_output, width, width)?,
+            attention_norm: self.norm(&attention_norm)?,
+            expand: self.linear(&expand, width, inner_width)?,
+            contract: self.linear(&contract, inner_width, width)?,
+            output_norm: self.norm(&output_norm)?,
+        })
+    }
+
+    fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
+        Ok(Linear {
+            weight: self.tensor(&[&format!("{name}.weight")], (outputs, inputs))?.reversed_axes(),
+            bias: self.tensor(&[&format!("{name}.bias")], outputs)?,
+        })
+    }
+
+    /// The first BERT checkpoints say gamma and beta.
+    fn norm(&self, name: &str) -> Result<Norm> {
+        let width = self.architecture.width;
+        Ok(Norm {
+            scale: self.tensor(&[&format!("{name}.weight"), &format!("{name}.gamma")], width)?,
+            shift: self.tensor(&[&format!("{name}.bias"), &format!("{name}.beta")], width)?,
+        })
+    }
+
+    fn tensor<D: Dimension>(
+        &self,
+        names: &[&str],
+        shape: impl IntoDimension<Dim = D>,
+    ) -> Result<Array<f32, D>> {
+        let (expected, (found, values)) = (shape.into_dimension(), self.values(names)?);
+        ensure!(
+            found == expected.slice(),
+            "{} has the shape {found:?}, but the config implies {expected:?}",
+            names[0]
+        );
+        Ok(Array::from_shape_vec(expected, values)?)
+    }
+
+    fn values(&self, names: &[&str]) -> Result<(Vec<usize>, Vec<f32>)> {
+        let tensors =
+            SafeTensors::deserialize(&self.file).with_context(|| format!("{WEIGHTS} is damaged"))?;
+        // A checkpoint with a task head puts the encoder under a prefix such as "roberta.".
+        let prefix =
+            tensors.names().into_iter().find_map(|name| name.strip_suffix(WORDS)).unwrap_or_default();
+        let tensor = (names.iter().find_map(|name| tensors.tensor(&format!("{prefix}{name}")).ok()))
+            .with_context(|| format!("{WEIGHTS} has no tensor {}", names[0]))?;
+        let halves = || tensor.data().as_chunks().0.iter().copied();
+        let values = match tensor.dtype() {
+            Dtype::F32 => bytemuck::pod_collect_to_vec(tensor.data()),
+            Dtype::F16 => halves().map(|bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
+            Dtype::BF16 => halves().map(|bytes| bf16::from_le_bytes(bytes).to_f32()).collect(),
+            other => bail!("{} is stored as {other:?}, but only floating-point weights work", names[0]),
+        };
+        Ok((tensor.shape().to_vec(), values))
+    }
+}

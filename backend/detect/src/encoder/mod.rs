@@ -1,0 +1,114 @@
+//! A pretrained encoder as a fused ONNX graph with its tokenizer.
+
+pub(crate) mod architecture;
+pub(crate) mod checkpoint;
+mod graph;
+mod library;
+mod onnx;
+mod source;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use ndarray::{Array1, Array2, Axis, s};
+use ort::{session::Session, value::Tensor};
+use parking_lot::FairMutex;
+use quick_cache::sync::Cache;
+use tokenizers::Tokenizer;
+
+use self::architecture::Architecture;
+pub(crate) use self::graph::{WORD_EMBEDDINGS, trial_graph};
+pub use self::{library::Encoders, source::EncoderId};
+use crate::{Runtime, digest};
+
+pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const TOKENIZER: &str = "tokenizer.json";
+pub(crate) const WEIGHTS: &str = "model.safetensors";
+/// About 6 MB at a width of 768.
+const REMEMBERED_WINDOWS: usize = 2048;
+
+pub struct Encoder {
+    id: EncoderId,
+    folder: PathBuf,
+    architecture: Architecture,
+    tokenizer: Tokenizer,
+    /// The tokens that open and close every window.
+    frame: [u32; 2],
+    /// Taken for one window at a time, and in turn, so that a long article does not hold up short ones.
+    session: FairMutex<Session>,
+    /// Lets detectors share a pass over the same text. It holds digests and averages, never text.
+    recent: Cache<String, Array1<f32>>,
+}
+
+impl Encoder {
+    fn open(runtime: &Runtime, id: EncoderId, folder: &Path) -> Result<Self> {
+        let mut tokenizer =
+            Tokenizer::from_file(folder.join(TOKENIZER)).map_err(|error| anyhow!("{TOKENIZER}: {error}"))?;
+        // The file may carry its own truncation and padding, and "</s>" in an article is only text.
+        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
+        tokenizer.set_encode_special_tokens(true);
+        let empty = tokenizer.encode_fast("", true).map_err(|error| anyhow!(error))?;
+        let frame =
+            empty.get_ids().try_into().ok().context("The tokenizer has no opening and closing token")?;
+        Ok(Self {
+            id,
+            folder: folder.to_owned(),
+            architecture: Architecture::read(folder)?,
+            tokenizer,
+            frame,
+            session: FairMutex::new(runtime.open(&folder.join(graph::GRAPH))?),
+            recent: Cache::new(REMEMBERED_WINDOWS),
+        })
+    }
+
+    pub fn id(&self) -> &EncoderId {
+        &self.id
+    }
+
+    pub fn width(&self) -> usize {
+        self.architecture.width
+    }
+
+    /// The longest window, with its opening and closing tokens.
+    pub fn max_window_tokens(&self) -> usize {
+        self.architecture.max_tokens()
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
+    pub fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokenizer.encode_fast(text, false).map_err(|error| anyhow!(error))?.get_ids().to_vec())
+    }
+
+    /// One row for each token, with the opening token first and the closing one last.
+    ///
+    /// A window runs alone and unpadded, so nothing but its own tokens can change the result.
+    pub fn states(&self, tokens: &[u32]) -> Result<Array2<f32>> {
+        let framed: Vec<i32> =
+            [&self.frame[..1], tokens, &self.frame[1..]].concat().into_iter().map(u32::cast_signed).collect();
+        let length = framed.len();
+        let input = Tensor::from_array(([1, length], framed))?;
+        let mut session = self.session.lock();
+        let outputs = session.run(ort::inputs![input])?;
+        let (_, states) = outputs[0].try_extract_tensor::<f32>()?;
+        Ok(Array2::from_shape_vec((length, self.width()), states.to_vec())?)
+    }
+
+    /// Names this encoder's pass over these tokens.
+    pub(crate) fn window_key(&self, tokens: &[u32]) -> String {
+        digest::sha256([self.id.key().as_bytes(), bytemuck::cast_slice(tokens)].concat())
+    }
+
+    /// The average state of the text's own tokens.
+    pub(crate) fn window_mean(&self, tokens: &[u32]) -> Result<Array1<f32>> {
+        self.recent.get_or_insert_with(&self.window_key(tokens), || {
+            self.states(tokens)?.slice(s![1..-1, ..]).mean_axis(Axis(0)).context("The window is empty")
+        })
+    }
+}

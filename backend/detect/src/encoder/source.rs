@@ -1,0 +1,136 @@
+//! Finds an encoder's files in a folder, in the cache or on the hub.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{CONFIG, TOKENIZER, WEIGHTS, architecture::Architecture};
+use crate::{
+    digest,
+    hub::{Hub, RemoteFile},
+};
+
+const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
+const REVISION_FILE: &str = "revision";
+
+/// Says exactly which encoder a detector was trained on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EncoderId {
+    /// A repository on the hub, or the absolute path of a folder.
+    pub source: String,
+    /// The repository's commit, where it is known.
+    pub revision: Option<String>,
+    /// The SHA-256 of each file.
+    pub sha256: BTreeMap<String, String>,
+    /// How many layers run.
+    pub layers: usize,
+}
+
+impl EncoderId {
+    /// The same for the same weights and depth, wherever they came from.
+    pub(crate) fn key(&self) -> String {
+        format!("{}-{}", &digest::sha256(self.sha256.values().join(" "))[..24], self.layers)
+    }
+}
+
+pub struct Sources {
+    pub hub: Hub,
+    pub downloads: PathBuf,
+}
+
+impl Sources {
+    /// Identifies an encoder that is used for the first time. By default three quarters of its layers run:
+    /// the last ones have specialised in the task of pretraining.
+    pub fn identify(&self, source: &str, layers: Option<usize>) -> Result<EncoderId> {
+        let (source, folder, revision) = if Path::new(source).is_dir() {
+            let folder = fs::canonicalize(source)?;
+            (folder.to_string_lossy().into_owned(), folder, None)
+        } else {
+            let folder = self.download(source, None)?;
+            let revision = fs::read_to_string(folder.join(REVISION_FILE)).ok();
+            (source.to_owned(), folder, revision)
+        };
+        let sha256 = FILES
+            .into_iter()
+            .map(|name| Ok((name.to_owned(), digest_in(&folder, name)?)))
+            .collect::<Result<_>>()?;
+        let available = Architecture::read(&folder)?.layers;
+        let layers = layers.unwrap_or((available * 3).div_ceil(4));
+        ensure!((1..=available).contains(&layers), "{source} has layers 1 to {available}, not {layers}");
+        Ok(EncoderId { source, revision, sha256, layers })
+    }
+
+    /// A folder that holds exactly the files of `id`.
+    pub fn locate(&self, id: &EncoderId) -> Result<PathBuf> {
+        if !Path::new(&id.source).is_absolute() {
+            return self.download(&id.source, Some(id));
+        }
+        for name in FILES {
+            let is_same = id.sha256.get(name) == Some(&digest_in(Path::new(&id.source), name)?);
+            ensure!(is_same, "{name} in {} has changed since the detector was trained", id.source);
+        }
+        Ok(PathBuf::from(&id.source))
+    }
+
+    fn download(&self, repository: &str, pinned: Option<&EncoderId>) -> Result<PathBuf> {
+        let is_name = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        ensure!(
+            repository.split('/').count() <= 2 && repository.split('/').all(is_name),
+            "{repository} is neither a folder nor a name on the hub, such as FacebookAI/roberta-base"
+        );
+        let folder = self.downloads.join(repository.replace('/', "--"));
+        fs::create_dir_all(&folder).with_context(|| format!("Could not create {}", folder.display()))?;
+        // A second process waits here, and then finds the files.
+        let lock = File::create(folder.join(".lock"))?;
+        lock.lock()?;
+
+        let known = pinned
+            .map_or_else(|| fs::read_to_string(folder.join(REVISION_FILE)).ok(), |id| id.revision.clone());
+        let mut revision = known.unwrap_or_else(|| "main".to_owned());
+        for name in FILES {
+            let wanted =
+                pinned.map(|id| id.sha256.get(name).context("The card lacks a digest")).transpose()?;
+            if folder.join(name).exists()
+                && wanted.is_none_or(|wanted| digest_in(&folder, name).is_ok_and(|found| found == *wanted))
+            {
+                continue;
+            }
+            let remote = match wanted {
+                Some(digest) => {
+                    Ok(RemoteFile { repository, name, revision: revision.clone(), digest: digest.clone() })
+                }
+                None => self.hub.describe(repository, &revision, name),
+            };
+            revision = remote.and_then(|remote| self.hub.download(&remote, &folder).map(|()| remote.revision)).with_context(|| {
+                format!(
+                    "Could not download {name} of {repository}. Without a network, get {} from {} on another \
+                     machine and put them in {}",
+                    FILES.join(", "),
+                    self.hub.url_of(repository, &revision, ""),
+                    folder.display()
+                )
+            })?;
+            fs::write(folder.join(REVISION_FILE), &revision)?;
+        }
+        Ok(folder)
+    }
+}
+
+fn digest_in(folder: &Path, name: &str) -> Result<String> {
+    digest::sha256_of_file(&folder.join(name)).with_context(|| {
+        format!(
+            "Could not read {name} in {}. An encoder's folder holds {}",
+            folder.display(),
+            FILES.join(", ")
+        )
+    })
+}

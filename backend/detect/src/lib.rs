@@ -1,0 +1,20 @@
+//! Text in, scores out. This crate knows nothing of HTTP routes, datasets or training.
+
+pub mod bundle;
+mod detector;
+mod digest;
+pub mod doctor;
+pub mod encoder;
+mod features;
+pub mod hub;
+mod neighbours;
+pub mod progress;
+mod runtime;
+mod windows;
+
+pub use self::{
+    detector::Detector,
+    features::{Features, Featurizer, Reading},
+    neighbours::WordSpace,
+    runtime::{Provider, Runtime},
+};

@@ -1,0 +1,101 @@
+//! Nearest words in an encoder's own embedding table, for word-swap attacks.
+
+use std::{collections::HashMap, fs::File, sync::OnceLock};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use memmap2::Mmap;
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use wolfcheck_shared::{
+    attack::{Neighbours, is_swappable},
+    english,
+};
+
+use crate::encoder::{Encoder, WORD_EMBEDDINGS};
+
+const NEIGHBOURS: usize = 5;
+/// Below this cosine, a neighbour is rarely related.
+const LEAST_SIMILARITY: f32 = 0.3;
+const WORDS_AT_ONCE: usize = 64;
+const ENDINGS: [&str; 4] = ["ing", "ed", "ly", "s"];
+const NEGATING_PREFIXES: [&str; 8] = ["un", "in", "im", "il", "ir", "dis", "non", "mis"];
+
+/// The swappable English words that the encoder has one token for.
+pub struct WordSpace {
+    words: Vec<String>,
+    rows: HashMap<String, usize>,
+    /// Centred and of length 1, so that a product is a cosine.
+    vectors: Array2<f32>,
+    nearest: Vec<OnceLock<Vec<usize>>>,
+}
+
+impl WordSpace {
+    pub fn of(encoder: &Encoder) -> Result<Self> {
+        let tokenizer = encoder.tokenizer();
+        let vocabulary = tokenizer.get_vocab(false);
+        // Byte-level and SentencePiece vocabularies mark the tokens that start a word. WordPiece marks the others.
+        let mark =
+            ["Ġ", "▁"].into_iter().find(|mark| vocabulary.contains_key(&format!("{mark}the"))).unwrap_or("");
+        let (ids, words): (Vec<usize>, Vec<String>) = (vocabulary.iter())
+            .filter_map(|(token, &id)| Some((id as usize, token.strip_prefix(mark)?.to_owned())))
+            .filter(|(_, word)| is_swappable(word) && english::is_word(word))
+            .sorted()
+            .unzip();
+
+        // SAFETY: a cached graph is written once, before it gets its name, and is never changed.
+        let file = unsafe { Mmap::map(&File::open(encoder.folder().join(WORD_EMBEDDINGS))?)? };
+        let values: &[f32] = bytemuck::cast_slice(&file);
+        let table = ArrayView2::from_shape((values.len() / encoder.width(), encoder.width()), values)?;
+        let mut vectors = table.select(Axis(0), &ids);
+        if let Some(centre) = vectors.mean_axis(Axis(0)) {
+            vectors -= &centre;
+        }
+        for mut vector in vectors.rows_mut() {
+            vector /= vector.dot(&vector).sqrt();
+        }
+        let rows = words.iter().cloned().zip(0..).collect();
+        Ok(Self { nearest: vec![OnceLock::new(); words.len()], words, rows, vectors })
+    }
+
+    pub fn neighbours(&self, words: &[String], is_wanted: &dyn Fn() -> bool) -> Result<Neighbours> {
+        let rows: Vec<usize> =
+            words.iter().filter_map(|word| self.rows.get(word).copied()).unique().collect();
+        let new_rows: Vec<usize> =
+            rows.iter().copied().filter(|&row| self.nearest[row].get().is_none()).collect();
+        for batch in new_rows.chunks(WORDS_AT_ONCE) {
+            ensure!(is_wanted(), "The caller has gone");
+            let similarities = self.vectors.select(Axis(0), batch).dot(&self.vectors.t());
+            for (&row, similarity) in batch.iter().zip(similarities.rows()) {
+                self.nearest[row].get_or_init(|| self.rank(row, similarity));
+            }
+        }
+        let named = |row: usize| {
+            let nearest = self.nearest[row].get().filter(|nearest| !nearest.is_empty())?;
+            Some((self.words[row].clone(), nearest.iter().map(|&near| self.words[near].clone()).collect()))
+        };
+        Ok(rows.into_iter().filter_map(named).collect())
+    }
+
+    fn rank(&self, row: usize, similarity: ArrayView1<f32>) -> Vec<usize> {
+        (0..self.words.len())
+            .filter(|&other| {
+                similarity[other] >= LEAST_SIMILARITY && can_stand_for(&self.words[other], &self.words[row])
+            })
+            .k_largest_by(NEIGHBOURS, |&a, &b| similarity[a].total_cmp(&similarity[b]))
+            .collect()
+    }
+}
+
+/// A word's closest neighbours are its own inflections and its negation, which would only break the sentence.
+fn can_stand_for(candidate: &str, word: &str) -> bool {
+    let ending =
+        |word: &str| ENDINGS.into_iter().find(|ending| word.ends_with(ending) && !word.ends_with("ss"));
+    let negates =
+        |a: &str, b: &str| a.strip_suffix(b).is_some_and(|prefix| NEGATING_PREFIXES.contains(&prefix));
+    let shared_start = candidate.bytes().zip(word.bytes()).take_while(|(a, b)| a == b).count();
+    let is_same_stem = shared_start >= 5 || shared_start + 1 >= candidate.len().min(word.len());
+    ending(candidate) == ending(word)
+        && !is_same_stem
+        && !negates(candidate, word)
+        && !negates(word, candidate)
+}

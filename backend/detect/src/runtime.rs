@@ -1,0 +1,81 @@
+//! ONNX Runtime, and the choice of where it runs.
+
+use std::{fmt, path::Path, thread};
+
+use anyhow::{Context, Result, anyhow};
+use ort::{
+    environment::{Environment, GlobalThreadPoolOptions},
+    ep,
+    logging::LogLevel,
+    session::{Session, builder::SessionBuilder},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Provider {
+    Cpu,
+    Cuda,
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+        })
+    }
+}
+
+/// The loaded library with a provider that is known to start. Load one for each process, and clone it.
+#[derive(Clone)]
+pub struct Runtime {
+    environment: Environment,
+    provider: Provider,
+}
+
+impl Runtime {
+    /// Starts on the CPU.
+    pub fn load(library: &Path) -> Result<Self> {
+        let builder = ort::init_from(library).map_err(|error| {
+            anyhow!(
+                "Could not load ONNX Runtime ({error}). Start Wolfcheck with ./run, which provides it, \
+                 or give the path of libonnxruntime 1.24 or later with --onnxruntime"
+            )
+        })?;
+        // One pool for all encoders, so that they do not fight over the cores.
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let pool = GlobalThreadPoolOptions::default().with_intra_threads(cores)?.with_spin_control(false)?;
+        let environment = builder.with_telemetry(false).with_global_thread_pool(pool).build()?;
+        environment.set_log_level(LogLevel::Error);
+        Ok(Self { environment, provider: Provider::Cpu })
+    }
+
+    /// The same library on another provider, or the reason why that cannot start.
+    pub fn on(&self, provider: Provider) -> Result<Self> {
+        let runtime = Self { environment: self.environment.clone(), provider };
+        let trial = runtime
+            .builder()
+            .and_then(|mut builder| Ok(builder.commit_from_memory(&crate::encoder::trial_graph())?));
+        trial.with_context(|| format!("{} is not available", provider.to_string().to_uppercase()))?;
+        Ok(runtime)
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.provider
+    }
+
+    pub(crate) fn open(&self, graph: &Path) -> Result<Session> {
+        Ok(self.builder()?.commit_from_file(graph)?)
+    }
+
+    fn builder(&self) -> Result<SessionBuilder> {
+        let provider = match self.provider {
+            Provider::Cpu => ep::CPU::default().with_arena_allocator(true).build(),
+            // TF32 would round products to 10 bits, and scores would drift from the CPU's.
+            Provider::Cuda => ep::CUDA::default().with_tf32(false).build(),
+        };
+        // Without `error_on_failure`, ort falls back to the CPU and says nothing.
+        let builder =
+            Session::builder(&self.environment)?.with_execution_providers([provider.error_on_failure()]);
+        builder.map_err(|error| anyhow!("{error}"))
+    }
+}

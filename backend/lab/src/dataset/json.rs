@@ -1,0 +1,80 @@
+//! JSON Lines, a JSON list of rows, and the shapes that pandas writes.
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+use serde_json::{Deserializer, Map, Value};
+
+use super::{Record, columns::Wanted};
+
+type Object = Map<String, Value>;
+
+/// A title above a CSV header may start with a bracket too.
+pub fn is_json(text: &str) -> bool {
+    let mut marks = text.chars().filter(|c| !c.is_whitespace());
+    matches!((marks.next(), marks.next()), (Some('{'), _) | (Some('['), Some('{' | '[' | '"' | ']') | None))
+}
+
+pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
+    let documents: Vec<Value> =
+        Deserializer::from_str(text).into_iter().try_collect().context("The JSON is malformed")?;
+    let mut rows = Vec::new();
+    for document in documents {
+        match document {
+            Value::Array(items) => rows.extend(items),
+            Value::Object(object) => rows.extend(unwrap_rows(object, wanted)?),
+            other => rows.push(other),
+        }
+    }
+    let rows: Vec<Object> = (rows.into_iter().zip(1..))
+        .map(|(row, number)| match row {
+            Value::Object(fields) => Ok(fields),
+            _ => bail!("Row {number} is not an object such as {{\"text\": \"…\", \"label\": \"fake\"}}"),
+        })
+        .try_collect()?;
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let names: Vec<String> = rows.iter().flat_map(Object::keys).unique().cloned().collect();
+    let header = wanted.header(&names)?.ok_or_else(|| wanted.not_found(&names))?;
+    let records = rows.iter().zip(1..).filter(|(row, _)| !row.is_empty()).filter_map(|(row, number)| {
+        header.record(format!("row {number}"), &names.iter().map(|name| cell(row.get(name))).collect_vec())
+    });
+    Ok(records.collect())
+}
+
+/// An object is a table of columns, a wrapper such as `{"data": […]}`, or one row.
+fn unwrap_rows(mut object: Object, wanted: Wanted) -> Result<Vec<Value>> {
+    let has_header = wanted.header(&object.keys().cloned().collect_vec())?.is_some();
+    if has_header && object.values().all(|column| column.is_array() || column.is_object()) {
+        return Ok(transpose(object));
+    }
+    let is_rows = |value: &&mut Value| value.get(0).is_some_and(Value::is_object);
+    Ok(match object.values_mut().filter(is_rows).exactly_one().ok() {
+        Some(Value::Array(rows)) if !has_header => std::mem::take(rows),
+        _ => vec![Value::Object(object)],
+    })
+}
+
+fn transpose(columns: Object) -> Vec<Value> {
+    let mut rows = Object::new();
+    for (name, column) in columns {
+        let cells: Object = match column {
+            Value::Object(by_index) => by_index,
+            Value::Array(cells) => (0..).map(|index: usize| index.to_string()).zip(cells).collect(),
+            _ => continue,
+        };
+        for (index, cell) in cells {
+            rows.entry(index).or_insert(Value::Null)[&name] = cell;
+        }
+    }
+    rows.into_values().collect()
+}
+
+fn cell(value: Option<&Value>) -> String {
+    match value {
+        Some(Value::String(text)) => text.clone(),
+        Some(scalar @ (Value::Number(_) | Value::Bool(_))) => scalar.to_string(),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,161 @@
+//! Labelled texts, read from files as people really save them.
+
+mod columns;
+mod delimited;
+mod json;
+mod workbook;
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fs::File,
+    io::Read,
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+use wolfcheck_shared::limits::{Limits, TextError, thousands};
+
+pub use self::columns::ColumnNames;
+use crate::{labels, text_file};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub id: Option<String>,
+    pub text: String,
+    /// Empty only in a file of rewrites, whose rows take the label of their original.
+    pub label: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dataset {
+    pub name: String,
+    /// Of the file's bytes.
+    pub sha256: String,
+    pub rows: Vec<Row>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// Texts with labels.
+    Labelled,
+    /// Texts with the ids of their originals.
+    Rewrites,
+}
+
+pub struct ReadOptions {
+    pub columns: ColumnNames,
+    /// Leave out, and count, the rows that would otherwise be an error.
+    pub skip_bad_rows: bool,
+    pub limits: Limits,
+    pub max_bytes: u64,
+}
+
+/// The cells of one row that matter, before they are checked.
+struct Record {
+    /// Such as "line 7".
+    place: String,
+    id: String,
+    text: String,
+    label: String,
+}
+
+impl Dataset {
+    pub fn open(path: &Path, content: Content, options: &ReadOptions) -> Result<Self> {
+        let read = || {
+            let file = File::open(path)?;
+            let too_large =
+                || format!("It is larger than the limit of {} bytes", thousands(options.max_bytes as usize));
+            ensure!(file.metadata()?.len() <= options.max_bytes, too_large());
+            // A pipe does not know its size.
+            let mut bytes = Vec::new();
+            file.take(options.max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+            ensure!(bytes.len() as u64 <= options.max_bytes, too_large());
+            Self::parse(&bytes, content, options)
+        };
+        let name = path.display().to_string();
+        Ok(Self { name: name.clone(), ..read().with_context(|| format!("Could not read {name}"))? })
+    }
+
+    /// The format is told from the content, since Excel calls its tab-separated files ".txt".
+    pub fn parse(bytes: &[u8], content: Content, options: &ReadOptions) -> Result<Self> {
+        let wanted = columns::Wanted { names: &options.columns, content };
+        let mut dataset = Self { sha256: hex::encode(Sha256::digest(bytes)), ..Self::default() };
+        let records = if workbook::is_workbook(bytes) {
+            workbook::read(bytes, wanted, &mut dataset.warnings)?
+        } else {
+            let (text, encoding) = text_file::decode(bytes)?;
+            if !encoding.starts_with("UTF") {
+                dataset.warnings.push(format!(
+                    "The file was read as {encoding}. If letters look wrong, save it as UTF-8"
+                ));
+            }
+            ensure!(!text.trim().is_empty(), "The file is empty");
+            if json::is_json(&text) { json::read(&text, wanted)? } else { delimited::read(&text, wanted)? }
+        };
+
+        let mut faults = Vec::new();
+        for record in records {
+            match record.check(content, &options.limits) {
+                Ok(row) => dataset.rows.push(row),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        if let Some(first) = faults.first() {
+            let count = faults.len();
+            ensure!(
+                options.skip_bad_rows,
+                "{first}. Mend it, or leave out such rows ({count} in all) with --skip-bad-rows"
+            );
+            dataset.warnings.push(format!("Rows left out: {count}. The first: {first}"));
+        }
+        ensure!(!dataset.rows.is_empty(), "The file has no rows of data");
+        Ok(dataset)
+    }
+
+    pub fn label_counts(&self) -> BTreeMap<String, usize> {
+        self.rows.iter().map(|row| row.label.clone()).counts().into_iter().collect()
+    }
+
+    /// How many rows repeat an earlier text, and how many of those give it another label.
+    pub fn repeats(&self) -> (usize, usize) {
+        let mut first_labels = HashMap::new();
+        let conflicts = (self.rows.iter())
+            .filter(|row| *first_labels.entry(fingerprint(&row.text)).or_insert(&row.label) != &row.label)
+            .count();
+        (self.rows.len() - first_labels.len(), conflicts)
+    }
+
+    /// How many rows have a text with one of these fingerprints.
+    pub fn count_among(&self, fingerprints: &[u64]) -> usize {
+        let known: HashSet<&u64> = fingerprints.iter().collect();
+        self.rows.iter().filter(|row| known.contains(&fingerprint(&row.text))).count()
+    }
+}
+
+/// The same for texts that differ only in case, punctuation and spacing. Detectors store these.
+pub fn fingerprint(text: &str) -> u64 {
+    let letters: String = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    let digest = Sha256::digest(if letters.is_empty() { text } else { &letters });
+    u64::from_le_bytes(std::array::from_fn(|i| digest[i]))
+}
+
+impl Record {
+    fn check(self, content: Content, limits: &Limits) -> Result<Row> {
+        let Self { place, id, text, label } = self;
+        match limits.admit(&text) {
+            Err(TextError::Empty) => bail!("The text is missing at {place}"),
+            Err(TextError::TooLong(limit)) => {
+                bail!("The text at {place} is longer than {} characters", thousands(limit))
+            }
+            Ok(()) => {}
+        }
+        let (id, label) = (id.trim(), labels::normalise(&label));
+        ensure!(content != Content::Labelled || !label.is_empty(), "The label is missing at {place}");
+        ensure!(content != Content::Rewrites || !id.is_empty(), "The id is missing at {place}");
+        let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
+        Ok(Row { id: (!id.is_empty()).then(|| id.to_owned()), text, label })
+    }
+}

@@ -1,0 +1,66 @@
+//! Stratified folds that keep each article with its repeats and rewrites.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
+
+use crate::corpus::Example;
+
+const FOLDS: usize = 5;
+
+pub struct Folds {
+    pub count: usize,
+    pub of_example: Vec<usize>,
+}
+
+impl Folds {
+    /// Every fold holds every class. `None` if a class has too few articles for two folds.
+    pub fn stratified(examples: &[Example], class_count: usize, seed: u64) -> Option<Self> {
+        let mut groups: Vec<&Example> = examples.iter().unique_by(|example| example.group).collect();
+        let sizes = groups.iter().counts_by(|example| example.class);
+        let smallest = (0..class_count).map(|class| sizes.get(&class).copied().unwrap_or(0)).min()?;
+        let count = Some(smallest.min(FOLDS)).filter(|&count| count >= 2)?;
+
+        groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        groups.sort_by_key(|example| example.class);
+        let fold_of_group: HashMap<u64, usize> =
+            groups.iter().map(|example| example.group).zip((0..count).cycle()).collect();
+        Some(Self {
+            count,
+            of_example: examples.iter().map(|example| fold_of_group[&example.group]).collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn examples(classes: impl IntoIterator<Item = usize>) -> Vec<Example> {
+        let example = |(class, group)| Example { text: String::new(), class, file: 0, original: None, group };
+        classes.into_iter().zip(0..).map(example).collect()
+    }
+
+    #[test]
+    fn a_rare_class_at_the_end_of_the_file_reaches_every_fold() {
+        for seed in 0..20 {
+            let folds = Folds::stratified(&examples([0; 60].into_iter().chain([1; 4])), 2, seed).unwrap();
+            assert_eq!(folds.of_example[60..].iter().copied().sorted().collect_vec(), [0, 1, 2, 3]);
+            assert!(folds.of_example.iter().counts().values().all(|&size| size == 16));
+        }
+    }
+
+    #[test]
+    fn rewrites_share_the_fold_of_their_original() {
+        let twice =
+            [examples([0, 1].repeat(10)), examples([0, 1].repeat(10))].into_iter().flatten().collect_vec();
+        let folds = Folds::stratified(&twice, 2, 1).unwrap();
+        assert_eq!(folds.of_example[..20], folds.of_example[20..]);
+    }
+
+    #[test]
+    fn one_article_of_a_class_cannot_be_cross_validated() {
+        assert!(Folds::stratified(&examples([0, 0, 0, 1]), 2, 0).is_none());
+    }
+}

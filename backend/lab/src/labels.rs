@@ -1,0 +1,85 @@
+//! Labels are names. This settles how they are spelt, and which of them mean deceptive.
+
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
+use wolfcheck_shared::repair::is_invisible;
+
+const DECEPTIVE_NAMES: [&str; 10] = [
+    "fake",
+    "deceptive",
+    "hoax",
+    "disinformation",
+    "misinformation",
+    "propaganda",
+    "conspiracy",
+    "unreliable",
+    "misleading",
+    "fabricated",
+];
+/// "true" may mean that the story is true, or that it is fake.
+const UNTELLING_NAMES: [&str; 8] = ["true", "false", "yes", "no", "t", "f", "y", "n"];
+
+pub fn normalise(label: &str) -> String {
+    let name = label.replace(is_invisible, "").split_whitespace().join(" ").to_lowercase();
+    // pandas writes 1 as 1.0 once a column has a gap.
+    match name.split_once(['.', ',']) {
+        Some((whole, "0" | "00")) if whole.parse::<i64>().is_ok() => whole.to_owned(),
+        _ => name,
+    }
+}
+
+/// The labels that mean deceptive: those that the user named, or else those whose names say so.
+pub fn deceptive(labels: &[String], named: &[String]) -> Result<Vec<String>> {
+    let listed = labels.join(", ");
+    if named.is_empty() {
+        let is_untelling =
+            |label: &String| label.parse::<f64>().is_ok() || UNTELLING_NAMES.contains(&label.as_str());
+        ensure!(
+            !labels.iter().all(is_untelling),
+            "The labels ({listed}) do not say which means deceptive. Name that one with --deceptive"
+        );
+        return Ok(labels
+            .iter()
+            .filter(|label| DECEPTIVE_NAMES.contains(&label.as_str()))
+            .cloned()
+            .collect());
+    }
+    let named: Vec<String> = named.iter().map(|label| normalise(label)).sorted().dedup().collect();
+    if let Some(unknown) = named.iter().find(|label| !labels.contains(label)) {
+        bail!("--deceptive names {unknown:?}, but the labels are {listed}");
+    }
+    Ok(named)
+}
+
+/// A detector's labels, to which a dataset's must be matched.
+pub struct Classes<'a> {
+    pub labels: &'a [String],
+    pub deceptive: &'a [String],
+}
+
+impl Classes<'_> {
+    /// The class of each of `labels`: by name, or for a two-label detector by which is deceptive.
+    pub fn matching(&self, labels: &[String], named_deceptive: &[String]) -> Result<Vec<usize>> {
+        let position = |label: &String| self.labels.iter().position(|known| known == label);
+        if let Some(by_name) = labels.iter().map(position).collect::<Option<Vec<usize>>>()
+            && (named_deceptive.is_empty() || self.labels.len() > 2)
+        {
+            return Ok(by_name);
+        }
+        let mismatch = format!(
+            "The file's labels ({}) are not the detector's ({})",
+            labels.join(", "),
+            self.labels.join(", ")
+        );
+        let ([_, _], [only]) = (self.labels, self.deceptive) else { bail!(mismatch) };
+        let deceptive_class = usize::from(self.labels[1] == *only);
+        let deceptive = deceptive(labels, named_deceptive)?;
+        // With more than two labels, a misspelt one must not pass silently for honest.
+        let is_clear = !named_deceptive.is_empty() || (labels.len() <= 2 && deceptive.len() == 1);
+        ensure!(is_clear, "{mismatch}. Name those that mean deceptive with --deceptive");
+        Ok(labels
+            .iter()
+            .map(|label| if deceptive.contains(label) { deceptive_class } else { 1 - deceptive_class })
+            .collect())
+    }
+}

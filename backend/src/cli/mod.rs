@@ -1,0 +1,105 @@
+//! The command line. Results go to standard output, and progress to standard error.
+
+mod article;
+mod dataset;
+mod detectors;
+mod doctor;
+mod evaluate;
+mod train;
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde::Serialize;
+
+use crate::{server, settings::Settings};
+
+/// Tells whether an article reads like deceptive news. It judges wording, and checks no facts.
+#[derive(Parser)]
+#[command(name = "wolfcheck", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the pages and the API
+    Serve(server::ServeArgs),
+    /// Give the verdict on an article
+    Check(article::CheckArgs),
+    /// Disguise an article
+    Attack(article::AttackArgs),
+    /// Work with dataset files
+    #[command(subcommand)]
+    Dataset(dataset::DatasetCommand),
+    /// Train a detector
+    Train(train::TrainArgs),
+    /// Measure a detector on labelled texts
+    Evaluate(evaluate::EvaluateArgs),
+    /// List the detectors, or print the card of one
+    Detectors(detectors::DetectorsArgs),
+    /// Check the providers, their answers and their speed, with no network
+    Doctor,
+}
+
+pub fn run() -> Result<()> {
+    let Cli { command, json, settings } =
+        Cli::from_arg_matches(&with_variables(Cli::command()).get_matches())?;
+    let output = Output { json };
+    match command {
+        Command::Serve(args) => server::serve(args, &settings),
+        Command::Check(args) => article::check(args, &settings, output),
+        Command::Attack(args) => article::attack(args, &settings, output),
+        Command::Dataset(command) => dataset::run(command, &settings, output),
+        Command::Train(args) => train::run(args, &settings, output),
+        Command::Evaluate(args) => evaluate::run(args, &settings, output),
+        Command::Detectors(args) => detectors::run(args, &settings, output),
+        Command::Doctor => doctor::run(&settings, output),
+    }
+}
+
+/// Gives every flag its variable: `--data-dir` has `WOLFCHECK_DATA_DIR`.
+fn with_variables(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(with_variables).mut_args(|arg| match arg.get_long() {
+        Some(flag) => {
+            let variable = format!("WOLFCHECK_{}", flag.replace('-', "_").to_uppercase());
+            let is_switch = matches!(arg.get_action(), clap::ArgAction::SetTrue);
+            let arg = arg.env(variable).hide_env_values(true);
+            if is_switch { arg.value_parser(clap::builder::BoolishValueParser::new()) } else { arg }
+        }
+        None => arg,
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Output {
+    json: bool,
+}
+
+impl Output {
+    /// Prints `value` as JSON, or else `text` exactly as it is.
+    fn print(self, value: &impl Serialize, text: String) -> Result<()> {
+        let printed = if self.json { serde_json::to_string_pretty(value)? + "\n" } else { text };
+        let mut stdout = io::stdout();
+        match stdout.write_all(printed.as_bytes()).and_then(|()| stdout.flush()) {
+            // `head` has seen enough.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            outcome => Ok(outcome?),
+        }
+    }
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn warn_of(warnings: &[String]) {
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+}

@@ -1,0 +1,30 @@
+//! The `wolfcheck` binary.
+
+mod catalog;
+mod cli;
+mod server;
+mod settings;
+mod store;
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use tracing_subscriber::EnvFilter;
+
+fn main() -> ExitCode {
+    // ONNX Runtime's failures come back as errors, so its own log would only repeat them.
+    let filter = EnvFilter::try_from_env("WOLFCHECK_LOG").unwrap_or_else(|_| EnvFilter::new("info,ort=off"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    log.with_ansi(io::stderr().is_terminal()).with_target(false).without_time().init();
+
+    match cli::run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            error.chain().skip(1).for_each(|cause| eprintln!("  cause: {cause}"));
+            ExitCode::FAILURE
+        }
+    }
+}

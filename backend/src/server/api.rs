@@ -1,0 +1,116 @@
+//! The API's routes. Its OpenAPI document is made from the same list.
+
+use std::sync::Arc;
+
+use axum::{Json, Router, extract::State, routing::get};
+use utoipa::openapi::{Info, OpenApi, Paths};
+use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_shared::{
+    api::*,
+    attack::{Attack, Attacked},
+};
+
+use super::{
+    App,
+    error::{ApiError, JsonBody},
+};
+
+type Reply<T> = Result<Json<T>, ApiError>;
+
+pub fn routes() -> Router<Arc<App>> {
+    let about = OpenApi::new(Info::new("Wolfcheck", env!("CARGO_PKG_VERSION")), Paths::new());
+    let (router, document) = OpenApiRouter::with_openapi(about)
+        .routes(routes!(check_health))
+        .routes(routes!(show_status))
+        .routes(routes!(list_detectors))
+        .routes(routes!(check_text))
+        .routes(routes!(check_batch))
+        .routes(routes!(attack_text))
+        .routes(routes!(find_neighbours))
+        .split_for_parts();
+    router.route("/api/openapi.json", get(async || Json(document)))
+}
+
+/// Answers once a detector is warm.
+#[utoipa::path(get, path = "/healthz", responses((status = OK, body = String)))]
+async fn check_health() -> &'static str {
+    "ok"
+}
+
+/// The version, the provider in use, and the limits.
+#[utoipa::path(get, path = "/api/v1/status", responses((status = OK, body = Status)))]
+async fn show_status(State(app): State<Arc<App>>) -> Json<Status> {
+    let version = env!("CARGO_PKG_VERSION").to_owned();
+    Json(Status { version, provider: app.catalog.provider().to_string(), limits: app.limits })
+}
+
+/// The starters and the trained detectors.
+#[utoipa::path(get, path = "/api/v1/detectors", responses((status = OK, body = DetectorList)))]
+async fn list_detectors(State(app): State<Arc<App>>) -> Reply<DetectorList> {
+    let listing = tokio::task::spawn_blocking(move || app.catalog.store().list());
+    Ok(Json(listing.await.map_err(anyhow::Error::from)?))
+}
+
+/// The verdict on one text, which is neither stored nor logged.
+#[utoipa::path(post, path = "/api/v1/check", request_body = CheckRequest,
+    responses((status = OK, body = Verdict), (status = "4XX", body = ErrorResponse)))]
+async fn check_text(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<CheckRequest>,
+) -> Reply<Verdict> {
+    app.limits.admit(&request.text)?;
+    let catalog = app.catalog.clone();
+    let verdict = app
+        .work
+        .run(move |is_wanted| catalog.detector(request.detector.as_deref())?.check(&request.text, is_wanted));
+    Ok(Json(verdict.await?))
+}
+
+/// The verdicts on several texts, in order.
+#[utoipa::path(post, path = "/api/v1/check/batch", request_body = BatchRequest,
+    responses((status = OK, body = BatchResponse), (status = "4XX", body = ErrorResponse)))]
+async fn check_batch(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<BatchRequest>,
+) -> Reply<BatchResponse> {
+    if request.texts.is_empty() {
+        return Err(ApiError::EmptyBatch);
+    }
+    if request.texts.len() > app.limits.max_batch {
+        return Err(ApiError::BatchTooLarge(app.limits.max_batch));
+    }
+    for (index, text) in request.texts.iter().enumerate() {
+        app.limits.admit(text).map_err(|error| ApiError::TextInBatch(index, error))?;
+    }
+    let catalog = app.catalog.clone();
+    let results = app.work.run(move |is_wanted| {
+        let detector = catalog.detector(request.detector.as_deref())?;
+        request.texts.iter().map(|text| detector.check(text, is_wanted)).collect()
+    });
+    Ok(Json(BatchResponse { results: results.await? }))
+}
+
+/// Disguises a text. The same seed gives the same bytes here, in the browser and on the command line.
+#[utoipa::path(post, path = "/api/v1/attack", request_body = AttackRequest,
+    responses((status = OK, body = Attacked), (status = "4XX", body = ErrorResponse)))]
+async fn attack_text(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<AttackRequest>,
+) -> Reply<Attacked> {
+    app.limits.admit(&request.text)?;
+    let attack = Attack::new(request.kind, request.rate, request.seed.unwrap_or(0))?;
+    let catalog = app.catalog.clone();
+    Ok(Json(app.work.run(move |is_wanted| catalog.attack(attack, &request.text, is_wanted)).await?))
+}
+
+/// The nearest words in the starters' embedding space, for word swaps that run in the browser.
+#[utoipa::path(post, path = "/api/v1/neighbours", request_body = NeighboursRequest,
+    responses((status = OK, body = NeighboursResponse), (status = "4XX", body = ErrorResponse)))]
+async fn find_neighbours(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<NeighboursRequest>,
+) -> Reply<NeighboursResponse> {
+    let catalog = app.catalog.clone();
+    let neighbours = app.work.run(move |is_wanted| catalog.neighbours(&request.words, is_wanted));
+    Ok(Json(NeighboursResponse { neighbours: neighbours.await? }))
+}

@@ -1,0 +1,12 @@
+//! Wolfcheck's pages.
+
+mod api;
+mod app;
+mod components;
+mod pages;
+mod remote;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    leptos::mount::mount_to_body(app::App);
+}

@@ -1,0 +1,53 @@
+use std::sync::Arc;
+
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen_futures::JsFuture;
+use wolfcheck_shared::{attack::Attacked, limits::thousands};
+
+use crate::components::marked_text;
+
+/// The attacked text, with its differences from the original.
+#[component]
+pub fn Changes(attacked: Arc<Attacked>) -> impl IntoView {
+    let mark = |text: String, original: &str| match original.chars().count() {
+        0 => view! { <mark class="invisible" title="An invisible character">{text}</mark> }.into_any(),
+        1 if text.chars().count() == 1 && !text.is_ascii() => {
+            view! { <mark title=format!("Was “{original}”")>{text}</mark> }.into_any()
+        }
+        _ => view! { <del>{original.to_owned()}</del><ins>{text}</ins> }.into_any(),
+    };
+    let spans = attacked.changes.iter().map(|change| (change.start..change.end, change.original.as_str()));
+    let text = marked_text("The attacked text, with its changes marked", &attacked.text, spans, mark);
+    let count = match attacked.changes.len() {
+        0 => "No changes".to_owned(),
+        1 => "1 change".to_owned(),
+        count => format!("{} changes", thousands(count)),
+    };
+
+    let copy_label = RwSignal::new("Copy text");
+    let copy = move |_| {
+        let written = JsFuture::from(window().navigator().clipboard().write_text(&attacked.text));
+        spawn_local(async move {
+            copy_label.set(if written.await.is_ok() { "Copied" } else { "The browser refused to copy" })
+        });
+    };
+    // Browsers offer the clipboard only over HTTPS and on localhost.
+    let copy_button = window()
+        .is_secure_context()
+        .then(|| view! { <button type="button" class="chip" on:click=copy>{copy_label}</button> });
+
+    view! {
+        <section id="changes" class="card stack">
+            <div class="row apart">
+                <h2>"The disguised text"</h2>
+                <div class="row"><span class="note">{count}</span>{copy_button}</div>
+            </div>
+            {text}
+            <p class="row key note">
+                <span><mark>"a"</mark> " look-alike"</span>
+                <span><mark class="invisible"></mark> " invisible"</span>
+                <span><del>"old"</del><ins>"new"</ins> " wording"</span>
+            </p>
+        </section>
+    }
+}

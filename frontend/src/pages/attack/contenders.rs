@@ -1,0 +1,106 @@
+//! The two starters, side by side.
+
+use leptos::prelude::*;
+use wolfcheck_shared::{
+    api::{STARTER_HARDENED, STARTER_PLAIN, Verdict},
+    wording::{self, Leaning, Reading},
+};
+
+use crate::{
+    api::{self, Reply},
+    app::Session,
+    components::{Gauge, tone},
+    remote::Remote,
+};
+
+pub struct Contender {
+    id: &'static str,
+    pub name: &'static str,
+    /// The name of its class, and of its colour's variable.
+    pub style: &'static str,
+    about: &'static str,
+}
+
+pub const CONTENDERS: [Contender; 2] = [
+    Contender {
+        id: STARTER_PLAIN,
+        name: "Plain",
+        style: "plain",
+        about: "Trained on original articles only.",
+    },
+    Contender {
+        id: STARTER_HARDENED,
+        name: "Hardened",
+        style: "hardened",
+        about: "Also trained on rewrites, and repairs text.",
+    },
+];
+
+/// In the order of [`CONTENDERS`].
+pub type Verdicts = [Verdict; 2];
+
+pub async fn ask_both(text: String) -> Reply<Verdicts> {
+    let [plain, hardened] = CONTENDERS;
+    Ok([api::check(text.clone(), plain.id).await?, api::check(text, hardened.id).await?])
+}
+
+pub fn reading_of(verdict: &Verdict, session: Session) -> Reading {
+    Reading::of(
+        verdict,
+        &session.detector(&verdict.detector).map(|detector| detector.deceptive).unwrap_or_default(),
+    )
+}
+
+#[component]
+pub fn Contenders(before: Remote<Verdicts>, after: Remote<Verdicts>) -> impl IntoView {
+    let session: Session = expect_context();
+    let is_loading = move || before.is_loading() || after.is_loading();
+    let cards = CONTENDERS.into_iter().enumerate().map(|(index, contender)| {
+        let reading = move |verdicts: Remote<Verdicts>| Some(reading_of(&verdicts.value()?[index], session));
+        let outcome = move || {
+            if is_loading() {
+                return Some(view! { <span class="waiting">"Reading…"</span> }.into_any());
+            }
+            let (class, word) = match (reading(before)?.leaning, reading(after)?.leaning) {
+                (Leaning::Neither, _) => ("outcome", "Unsure before"),
+                (_, Leaning::Neither) => ("outcome", "Shaken"),
+                (before, after) if before == after => ("outcome held", "Held"),
+                _ => ("outcome flipped", "Flipped"),
+            };
+            Some(view! { <span class=class>{word}</span> }.into_any())
+        };
+        let repairs = move || {
+            let tampering = &after.value()?[index].tampering;
+            (!tampering.is_empty()).then(|| view! { <p class="note stale">{wording::tampering_summary(tampering, true)}</p> })
+        };
+        let coverage = move || {
+            let share = after.value()?[index].coverage;
+            (share < 1.0).then(|| view! { <p class="note stale">{wording::coverage(share)}</p> })
+        };
+        view! {
+            <section id=contender.id class=format!("card stack contender {}", contender.style) aria-busy=move || is_loading().to_string()>
+                <div>
+                    <div class="row apart"><h2>{contender.name} " detector"</h2><span role="status">{outcome}</span></div>
+                    <p class="note">{contender.about}</p>
+                </div>
+                {move || moment("Before", reading(before))}
+                {move || moment("After", reading(after))}
+                {repairs}
+                {coverage}
+            </section>
+        }
+    });
+    view! { <div class="pair">{cards.collect_view()}</div> }
+}
+
+fn moment(when: &'static str, reading: Option<Reading>) -> Option<impl IntoView> {
+    let Reading { headline, leaning, deceptive } = reading?;
+    let deceptive = deceptive?;
+    Some(view! {
+        <div class=format!("moment stale {} {}", when.to_lowercase(), tone(leaning))>
+            <div class="row apart note"><span>{when}</span><span><strong class="probability">{wording::percent(deceptive)}</strong> " deceptive"</span></div>
+            <p class="headline">{headline}</p>
+            <Gauge deceptive />
+        </div>
+    })
+}

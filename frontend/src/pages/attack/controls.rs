@@ -1,0 +1,83 @@
+use leptos::prelude::*;
+use wolfcheck_shared::attack::AttackKind::{self, *};
+
+use super::plan::{Plan, default_strength, describe};
+
+const GROUPS: [(&str, &[AttackKind]); 3] = [
+    ("Characters", &[Homograph, Invisible, Typo]),
+    ("Words", &[WordSwap]),
+    ("Style (rule-based, no LLM)", &[Tabloid, Sober, Hedged, Chatty]),
+];
+
+#[component]
+pub fn Controls(plan: RwSignal<Plan>) -> impl IntoView {
+    let groups = GROUPS.map(|(name, kinds)| {
+        view! {
+            <fieldset>
+                <legend>{name}</legend>
+                {kinds.iter().map(|&kind| view! { <Control plan kind /> }).collect_view()}
+            </fieldset>
+        }
+    });
+    let seed = Memo::new(move |_| plan.read().seed);
+    view! {
+        <section class="card stack">
+            <div>
+                <h2>"Attacks"</h2>
+                <p class="note">"Tick several to stack them. They run in your browser."</p>
+            </div>
+            {groups}
+            <div class="row">
+                <label for="seed">"Seed"</label>
+                <input
+                    id="seed"
+                    type="number"
+                    min="0"
+                    prop:value=move || seed.get().to_string()
+                    on:input:target=move |event| {
+                        if let Ok(seed) = event.target().value().parse() {
+                            plan.write().seed = seed;
+                        }
+                    }
+                />
+                <button type="button" on:click=move |_| plan.update(|plan| plan.seed = plan.seed.wrapping_add(1))>"Shuffle"</button>
+            </div>
+        </section>
+    }
+}
+
+#[component]
+fn Control(plan: RwSignal<Plan>, kind: AttackKind) -> impl IntoView {
+    let (name, meaning) = describe(kind);
+    let strength = Memo::new(move |_| plan.read().strength(kind));
+    let is_chosen = Memo::new(move |_| strength.get().is_some());
+    let percent = move || strength.get().unwrap_or_default();
+    let set = move |strength: u32| plan.update(|plan| *plan = plan.with(kind, strength));
+    let toggle = move |_| {
+        if is_chosen.get() {
+            plan.update(|plan| *plan = plan.without(kind))
+        } else {
+            set(default_strength(kind))
+        }
+    };
+
+    view! {
+        <div class="control" id=kind.name()>
+            <label><input type="checkbox" prop:checked=is_chosen on:change=toggle />{name}</label>
+            <Show when=move || is_chosen.get()>
+                <div class="slider">
+                    <input
+                        type="range"
+                        min="0"
+                        max="100"
+                        aria-label=format!("{name}: strength in percent")
+                        prop:value=percent
+                        on:input:target=move |event| set(event.target().value_as_number() as u32)
+                    />
+                    <output aria-hidden="true">{percent} "%"</output>
+                </div>
+                <p class="note">{meaning}</p>
+            </Show>
+        </div>
+    }
+}

@@ -1,0 +1,80 @@
+//! The Attack page: disguise an article, and watch both starters react.
+
+mod changes;
+mod contenders;
+mod controls;
+mod plan;
+mod sweep;
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use wolfcheck_shared::{attack::AttackKind, examples, wording::WORDING_NOT_FACTS};
+
+use self::{
+    changes::Changes,
+    contenders::{Contenders, ask_both},
+    controls::Controls,
+    plan::{Plan, neighbours_for},
+    sweep::Sweep,
+};
+use crate::{
+    app::Session,
+    components::ArticleInput,
+    remote::{Remote, settle},
+};
+
+#[component]
+pub fn AttackPage() -> impl IntoView {
+    super::set_title("Attack");
+    let session: Session = expect_context();
+    let article =
+        Memo::new(move |_| Some(session.article.get()).filter(|text| session.limits().admit(text).is_ok()));
+    let plan = RwSignal::new(Plan::starting_with(AttackKind::Homograph));
+
+    let swapped_text = Memo::new(move |_| plan.read().before_swaps(article.read().as_ref()?));
+    let neighbours = Remote::new(move || {
+        let text = swapped_text.get()?;
+        Some(async {
+            settle().await;
+            neighbours_for(Some(text)).await
+        })
+    });
+    let attacked = Memo::new(move |_| {
+        Some(Arc::new(plan.read().apply(article.read().as_ref()?, &neighbours.value().unwrap_or_default())))
+    });
+
+    let verdicts_on = |text: String| async {
+        settle().await;
+        ask_both(text).await
+    };
+    let before = Remote::new(move || article.get().map(verdicts_on));
+    let after = Remote::new(move || attacked.get().map(|attacked| verdicts_on(attacked.text.clone())));
+    let has_article = Memo::new(move |_| article.read().is_some());
+    let invitation = || view! { <p class="card note">"Paste an article or pick an example, and the results appear here."</p> };
+
+    view! {
+        <div class="page">
+            <div>
+                <h1>"Can you fool it?"</h1>
+                <p class="lede">"Disguise an article, and watch a plain and a hardened detector react."</p>
+            </div>
+            <ArticleInput rows=4 examples=examples::clean() is_required=false />
+            <div class="bench">
+                <Controls plan />
+                <div class="stack">
+                    <Show when=move || has_article.get() fallback=invitation>
+                        {before.problem()}
+                        {move || before.value().map(|_| after.problem())}
+                        {neighbours.problem()}
+                        <Contenders before after />
+                        {move || neighbours.is_loading().then(|| view! { <p class="waiting">"Finding similar words…"</p> })}
+                        {move || attacked.get().map(|attacked| view! { <Changes attacked /> })}
+                        <Sweep article plan />
+                        <p class="note">{WORDING_NOT_FACTS}</p>
+                    </Show>
+                </div>
+            </div>
+        </div>
+    }
+}

@@ -1,0 +1,134 @@
+//! The chart of score against the strength of one attack.
+
+use charming::{
+    Chart,
+    component::{Axis, Grid},
+    element::{
+        AxisLabel, AxisType, ItemStyle, LineStyle, LineStyleType, NameLocation, SplitLine, Symbol, TextStyle,
+        Tooltip, Trigger,
+    },
+    series::Line,
+};
+use leptos::prelude::*;
+use wolfcheck_shared::wording;
+
+use super::{
+    contenders::{CONTENDERS, Verdicts, ask_both, reading_of},
+    plan::{Plan, describe, neighbours_for},
+};
+use crate::{
+    app::Session,
+    components::{ChartView, theme_colour},
+    remote::{Remote, settle},
+};
+
+const STRENGTHS: [u32; 6] = [0, 10, 25, 50, 75, 100];
+
+/// A strength, and each contender's probability of deception at it.
+type Point = (u32, [f64; 2]);
+
+#[component]
+pub fn Sweep(article: Memo<Option<String>>, plan: RwSignal<Plan>) -> impl IntoView {
+    let session: Session = expect_context();
+    // Moving the varied attack's own slider leaves this unchanged, so the chart is not measured again.
+    let varied = Memo::new(move |_| plan.with(|plan| plan.latest().map(|kind| (kind, plan.without(kind)))));
+    let measured = RwSignal::new(Vec::<(u32, Verdicts)>::new());
+    let sweep = Remote::new(move || {
+        measured.set(Vec::new());
+        let (article, (kind, others)) = article.get().zip(varied.get())?;
+        Some(async move {
+            settle().await;
+            for strength in STRENGTHS {
+                let plan = others.with(kind, strength);
+                let neighbours = neighbours_for(plan.before_swaps(&article)).await?;
+                let verdicts = ask_both(plan.apply(&article, &neighbours).text).await?;
+                measured.write().push((strength, verdicts));
+            }
+            Ok(())
+        })
+    });
+
+    let points = move || -> Vec<Point> {
+        let deceptive = |verdict| reading_of(&verdict, session).deceptive.unwrap_or_default();
+        measured.get().into_iter().map(|(strength, verdicts)| (strength, verdicts.map(deceptive))).collect()
+    };
+    let explanation = move || match varied.get() {
+        Some((kind, others)) => {
+            let rest = if others.latest().is_some() { ", with your other attacks as they are" } else { "" };
+            format!(
+                "{} from 0% to 100%{rest}. A flat line is a detector that the attack does not move.",
+                describe(kind).0
+            )
+        }
+        None => "Tick an attack to draw its curve.".to_owned(),
+    };
+    let progress = move || {
+        let message = format!("Measuring {} of {}…", measured.read().len() + 1, STRENGTHS.len());
+        sweep.is_loading().then(|| view! { <span class="waiting">{message}</span> })
+    };
+    let rows = move || {
+        let row = |(strength, scores): Point| {
+            view! { <tr><th scope="row">{strength} "%"</th>{scores.map(|score| view! { <td>{wording::percent(score)}</td> })}</tr> }
+        };
+        points().into_iter().map(row).collect_view()
+    };
+
+    view! {
+        <section id="sweep" class="card stack" aria-busy=move || sweep.is_loading().to_string()>
+            <div>
+                <div class="row apart"><h2>"Score against attack strength"</h2>{progress}</div>
+                <p class="note">{explanation}</p>
+            </div>
+            {sweep.problem()}
+            <p class="row key note">{CONTENDERS.map(|contender| view! { <span class=format!("swatch {}", contender.style)>{contender.name}</span> })}</p>
+            <ChartView id="sweep-chart" label="Each detector's score by attack strength. The figures follow." chart=move || chart(&points()) />
+            <details>
+                <summary>"Show the figures"</summary>
+                <table>
+                    <thead><tr><th>"Strength"</th>{CONTENDERS.map(|contender| view! { <th>{contender.name}</th> })}</tr></thead>
+                    <tbody>{rows}</tbody>
+                </table>
+            </details>
+        </section>
+    }
+}
+
+fn chart(points: &[Point]) -> Chart {
+    let (text, grid) = (theme_colour("--muted"), theme_colour("--line"));
+    let axis = |name: &str, gap: f64| {
+        Axis::new()
+            .type_(AxisType::Value)
+            .min(0)
+            .max(100)
+            .interval(25)
+            .name(name)
+            .name_location(NameLocation::Middle)
+            .name_gap(gap)
+            .name_text_style(TextStyle::new().color(text.as_str()))
+            .axis_label(AxisLabel::new().formatter("{value}%").color(text.as_str()))
+            .split_line(SplitLine::new().line_style(LineStyle::new().color(grid.as_str())))
+    };
+    let frame = Chart::new()
+        .animation(false)
+        .grid(Grid::new().left(62).right(20).top(10).bottom(46))
+        .tooltip(Tooltip::new().trigger(Trigger::Axis))
+        .x_axis(axis("Attack strength", 28.0))
+        .y_axis(axis("Probability of deception", 44.0));
+
+    let strokes = [(LineStyleType::Dashed, Symbol::Rect), (LineStyleType::Solid, Symbol::Circle)];
+    CONTENDERS.iter().zip(strokes).enumerate().fold(frame, |chart, (index, (contender, (stroke, symbol)))| {
+        let colour = theme_colour(&format!("--{}", contender.style));
+        let data = points
+            .iter()
+            .map(|&(strength, scores)| vec![f64::from(strength), (scores[index] * 1000.0).round() / 10.0]);
+        chart.series(
+            Line::new()
+                .name(contender.name)
+                .symbol(symbol)
+                .symbol_size(8)
+                .item_style(ItemStyle::new().color(colour.as_str()))
+                .line_style(LineStyle::new().type_(stroke).width(2.5))
+                .data(data.collect()),
+        )
+    })
+}

@@ -1,0 +1,76 @@
+//! A value from the server that follows its inputs.
+//!
+//! Unlike a `LocalResource`, it drops a request as soon as its inputs change, which matters when
+//! a slider moves faster than the encoder.
+
+use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
+
+use crate::api::Reply;
+
+pub struct Remote<T: 'static> {
+    /// Stays while the next value loads, so that the page does not jump.
+    value: RwSignal<Option<T>>,
+    error: RwSignal<Option<String>>,
+    is_loading: RwSignal<bool>,
+    retry: Trigger,
+}
+
+impl<T> Clone for Remote<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Remote<T> {}
+
+impl<T: Clone + Send + Sync> Remote<T> {
+    /// `request` runs again when a signal that it reads changes. `None` means that there is nothing to ask.
+    pub fn new<F: Future<Output = Reply<T>> + 'static>(request: impl Fn() -> Option<F> + 'static) -> Self {
+        let remote = Self {
+            value: RwSignal::new(None),
+            error: RwSignal::new(None),
+            is_loading: RwSignal::new(false),
+            retry: Trigger::new(),
+        };
+        Effect::new(move || {
+            remote.retry.track();
+            let request = request();
+            remote.error.set(None);
+            remote.is_loading.set(request.is_some());
+            let Some(request) = request else { return remote.value.set(None) };
+            spawn_local_scoped_with_cancellation(async move {
+                let reply = request.await;
+                remote.error.set(reply.as_ref().err().cloned());
+                remote.value.set(reply.ok());
+                remote.is_loading.set(false);
+            });
+        });
+        remote
+    }
+
+    pub fn value(self) -> Option<T> {
+        self.value.get()
+    }
+
+    pub fn is_loading(self) -> bool {
+        self.is_loading.get()
+    }
+
+    /// The error, if there is one, with a button to try again.
+    pub fn problem(self) -> impl IntoView {
+        move || {
+            self.error.get().map(|message| {
+                view! {
+                    <p class="problem" role="alert">
+                        {message} <button type="button" class="chip" on:click=move |_| self.retry.notify()>"Try again"</button>
+                    </p>
+                }
+            })
+        }
+    }
+}
+
+/// Waits out a burst of typing or dragging before a request is sent.
+pub async fn settle() {
+    gloo_timers::future::TimeoutFuture::new(250).await;
+}
