@@ -15,6 +15,7 @@ pub struct Window {
 /// whole. From there on, the later tokens split that share.
 pub fn plan(length: usize, size: usize, budget: usize, later_share: f32) -> Vec<Window> {
     let count = length.div_ceil(size);
+    let budget = if later_share > 0.0 { budget } else { size };
     let affordable = (budget / size).max(1);
     let later: Vec<usize> = match affordable - 1 {
         _ if count <= affordable || length <= budget => (1..count).collect(),
@@ -50,6 +51,11 @@ mod tests {
         check(30, 1000, &[(0..30, 1.0)]);
         check(125, 1000, &[(0..100, 0.8), (100..125, 0.2)]);
         check(250, 250, &[(0..100, 0.6), (100..200, 0.4 * 2.0 / 3.0), (200..250, 0.4 / 3.0)]);
+    }
+
+    #[test]
+    fn what_cannot_count_is_not_read() {
+        assert_eq!(plan(250, 100, 1000, 0.0), [Window { tokens: 0..100, weight: 1.0 }]);
     }
 
     #[test]

@@ -1,0 +1,133 @@
+//! Runs the real binary, with a folder of its own, for tests and benchmarks.
+
+use std::{
+    env, fs,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{Child, Command, Output, Stdio},
+    sync::mpsc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use reqwest::blocking::{Client, Response};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A scratch folder that commands run in. Encoders come from the launcher's cache.
+pub struct Sandbox {
+    folder: TempDir,
+    variables: Vec<(&'static str, String)>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { folder: TempDir::new().unwrap(), variables: vec![("WOLFCHECK_DATA_DIR", "data".to_owned())] }
+    }
+}
+
+impl Sandbox {
+    pub fn with(mut self, variable: &'static str, value: &str) -> Self {
+        self.variables.push((variable, value.to_owned()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// `arguments` are split at white space.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command =
+            Command::new(env::current_exe().unwrap().parent().unwrap().with_file_name("wolfcheck"));
+        command.args(arguments.split_whitespace()).current_dir(&self.folder).envs(self.variables.clone());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        let output = self.run(&format!("{arguments} --json"));
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn check_fails(&self, arguments: &str, cause: &str) {
+        let output = self.run(arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && output.stdout.is_empty(), "{arguments} did not fail");
+        assert!(message.contains(cause) && !message.contains("panicked"), "{arguments}: {message}");
+    }
+
+    pub fn serve(self) -> Server {
+        let mut process = self.command("serve --listen 127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let (ready, address) = mpsc::channel();
+        let log = thread::spawn(move || {
+            let announce = |line: &String| {
+                let address = line.split_once("ready at ").and_then(|(_, rest)| rest.split(' ').next());
+                address.into_iter().for_each(|address| ready.send(address.to_owned()).unwrap());
+            };
+            lines.inspect(announce).collect::<Vec<_>>().join("\n")
+        });
+        let Ok(url) = address.recv() else {
+            panic!("The server stopped with {:?}: {}", process.wait(), log.join().unwrap());
+        };
+        let client = Client::builder().no_proxy().timeout(Duration::from_secs(300)).build().unwrap();
+        Server { sandbox: self, url, client, process, log: Some(log) }
+    }
+}
+
+pub struct Server {
+    pub sandbox: Sandbox,
+    pub url: String,
+    pub client: Client,
+    process: Child,
+    log: Option<JoinHandle<String>>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Sandbox::default().serve()
+    }
+
+    pub fn get(&self, path: &str) -> Response {
+        self.client.get(format!("{}{path}", self.url)).send().unwrap()
+    }
+
+    pub fn send(&self, path: &str, body: &Value) -> Response {
+        self.client.post(format!("{}{path}", self.url)).json(body).send().unwrap()
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        let response = self.send(path, &body);
+        assert!(response.status().is_success(), "{}", response.text().unwrap());
+        response.json().unwrap()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Stops the server, and gives all that it logged.
+    pub fn stop(&mut self) -> String {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+        self.log.take().map(|log| log.join().unwrap()).unwrap_or_default()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
