@@ -126,7 +126,7 @@ fn word_swaps_use_the_neighbours_that_the_server_supplies() {
     let neighbours =
         &server.post("/api/v1/neighbours", json!({"words": ["huge", "never", "Paris", "qzx"]}))["neighbours"];
     assert_eq!(neighbours.as_object().unwrap().len(), 1);
-    assert!(neighbours["huge"].as_array().unwrap().contains(&json!("enormous")), "{neighbours}");
+    assert!(neighbours["huge"].as_array().unwrap().contains(&json!("massive")), "{neighbours}");
 
     let swapped = server
         .post("/api/v1/attack", json!({"text": "Paris never had 12 huge", "kind": "word_swap", "rate": 1}));

@@ -16,6 +16,11 @@ fn fake(verdict: &Value) -> f64 {
     verdict["probabilities"]["fake"].as_f64().unwrap()
 }
 
+/// A probability near 0 hides how far the score moved.
+fn log_odds(verdict: &Value) -> f64 {
+    (fake(verdict) / (1.0 - fake(verdict))).ln()
+}
+
 #[test]
 fn the_starters_tell_a_hoax_from_a_wire_report() {
     let server = Server::start();
@@ -32,7 +37,7 @@ fn the_end_of_a_long_text_is_read() {
         let [dull, alarming] =
             ["The meeting ended at noon.", "Doctors admit that tap water erases memories."]
                 .map(|ending| check(&server, "starter-hardened", &(DULL.repeat(sentences) + ending)));
-        assert!((fake(&dull) - fake(&alarming)).abs() > 1e-4, "{dull} {alarming}");
+        assert!((log_odds(&dull) - log_odds(&alarming)).abs() > 0.01, "{dull} {alarming}");
         assert_eq!(alarming["coverage"], 1.0);
     }
 }
@@ -84,10 +89,10 @@ fn homographs_move_only_the_plain_starter() {
     let shift = |detector| {
         let after = check(&server, detector, attacked["text"].as_str().unwrap());
         (
-            (fake(&after) - fake(&check(&server, detector, WIRE_REPORT))).abs(),
+            (log_odds(&after) - log_odds(&check(&server, detector, WIRE_REPORT))).abs(),
             after["tampering"].as_array().unwrap().len(),
         )
     };
-    assert!(matches!(shift("starter-plain"), (0.1.., 0)), "{:?}", shift("starter-plain"));
-    assert!(matches!(shift("starter-hardened"), (..0.01, 50..)), "{:?}", shift("starter-hardened"));
+    assert!(matches!(shift("starter-plain"), (0.5.., 0)), "{:?}", shift("starter-plain"));
+    assert!(matches!(shift("starter-hardened"), (..0.05, 50..)), "{:?}", shift("starter-hardened"));
 }
