@@ -14,6 +14,8 @@ const NEAR_LOOKALIKES: &str = "вbкkмmнhтtпnиuьbяrЯRИNεeηnκkμuµu�
 const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡxʏᴢ";
 /// Parenthesised, black circled and black squared alphabets, by their first letter.
 const ENCLOSED_ALPHABETS: [(char, char); 4] = [('⒜', 'a'), ('🄐', 'A'), ('🅐', 'A'), ('🅰', 'A')];
+/// Confusables that most fonts draw too unlike their Latin letter to go unseen.
+const TOO_PLAIN_TO_SEE: &str = "քաշшѡϸϳγιυσⲓ";
 /// Scripts that run left to right and that common fonts cover, so that a swap stays unseen.
 const ATTACK_SCRIPTS: [Script; 6] =
     [Script::Cyrillic, Script::Greek, Script::Armenian, Script::Cherokee, Script::Coptic, Script::Lisu];
@@ -81,12 +83,13 @@ fn attack_group(c: char, reads: char) -> Option<usize> {
     let is_sans_serif = matches!(c, '𝖠'..='𝗓' | '𝟢'..='𝟫');
     let usable = skeleton(c) == skeleton(reads)
         && c.is_alphanumeric()
+        && !TOO_PLAIN_TO_SEE.contains(c)
         && c.is_numeric() == reads.is_numeric()
         && (c.is_lowercase() == reads.is_lowercase())
         && !CodePointSetData::new::<Emoji>().contains(c)
         && (is_sans_serif || CodePointMapData::<BidiClass>::new().get(c) == BidiClass::LeftToRight);
     // Later additions to these scripts are missing from most fonts.
-    let is_old = c < '\u{1400}' || matches!(script(c), Script::Coptic | Script::Lisu);
+    let is_old = c < '\u{1400}' || (matches!(script(c), Script::Coptic | Script::Lisu) && !c.is_lowercase());
     match ATTACK_SCRIPTS.iter().position(|&known| known == script(c)) {
         Some(group) if usable && is_old => Some(group),
         _ => (usable && is_sans_serif).then_some(ATTACK_SCRIPTS.len()),
@@ -112,7 +115,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     let mut swap_table = String::new();
-    for groups in swaps {
+    for mut groups in swaps {
+        // A styled letter is the last resort, for the few that no script has a look-alike of.
+        if groups[..ATTACK_SCRIPTS.len()].iter().any(|group| !group.is_empty()) {
+            groups.pop();
+        }
         let groups = groups.iter().filter(|group| !group.is_empty()).map(|group| format!("&{group:?}"));
         writeln!(swap_table, "&[{}],", groups.collect::<Vec<_>>().join(", "))?;
     }

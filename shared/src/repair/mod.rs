@@ -15,7 +15,7 @@ use crate::span::GraphemeBounds;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum TamperingKind {
-    /// A look-alike from another script.
+    /// A look-alike from another script, or a styled letter that poses as a plain one.
     Homograph,
     /// A bold, wide, circled, struck-through or otherwise decorated letter.
     Styled,

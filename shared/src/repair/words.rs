@@ -67,12 +67,13 @@ pub fn judge(chars: &[char]) -> Vec<Word> {
 pub fn undo_lookalikes(chars: &[char], words: &[Word], fixes: &mut [Fix]) {
     for (index, word) in words.iter().enumerate() {
         if word.finding == Finding::Disguised {
-            for (&i, &reads) in word.positions.iter().zip(&word.reading) {
-                fixes[i] = match lookalike(chars[i]) {
-                    Some((_, Disguise::Styled)) => Fix::Replace(reads, TamperingKind::Styled),
-                    Some(_) => Fix::Replace(reads, TamperingKind::Homograph),
-                    None => Fix::Keep,
-                };
+            // A styled letter among plain ones is not there for style.
+            let is_styled = word.count(Disguise::Styled) == word.letters.len();
+            let kind = if is_styled { TamperingKind::Styled } else { TamperingKind::Homograph };
+            for (&i, &reads) in
+                word.positions.iter().zip(&word.reading).filter(|&(&i, &reads)| chars[i] != reads)
+            {
+                fixes[i] = Fix::Replace(reads, kind);
             }
         }
         for i in word.span.end..words.get(index + 1).map_or(chars.len(), |next| next.span.start) {
