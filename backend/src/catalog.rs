@@ -5,25 +5,52 @@ use std::{collections::HashMap, sync::Arc};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use wolfcheck_detect::{Detector, Provider, WordSpace, encoder::Encoders};
-use wolfcheck_shared::attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words};
+use wolfcheck_shared::{
+    api::{STARTER_HARDENED, STARTER_PLAIN},
+    attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words},
+};
 
-use crate::store::{DEFAULT_DETECTOR, Store};
+use crate::shelf::Shelf;
+
+/// A fine-tuned detector holds an encoder of its own in memory.
+const MOST_OPEN: usize = 6;
 
 pub struct Catalog {
-    store: Store,
+    shelf: Shelf,
     encoders: Encoders,
     max_tokens: usize,
+    live: Mutex<String>,
     open: Mutex<HashMap<String, Arc<Detector>>>,
     word_space: Mutex<Option<Arc<WordSpace>>>,
 }
 
 impl Catalog {
-    pub fn new(store: Store, encoders: Encoders, max_tokens: usize) -> Self {
-        Self { store, encoders, max_tokens, open: Mutex::default(), word_space: Mutex::default() }
+    pub fn new(shelf: Shelf, encoders: Encoders, max_tokens: usize, live: String) -> Self {
+        Self {
+            shelf,
+            encoders,
+            max_tokens,
+            live: Mutex::new(live),
+            open: Mutex::default(),
+            word_space: Mutex::default(),
+        }
     }
 
-    pub fn store(&self) -> &Store {
-        &self.store
+    pub fn shelf(&self) -> &Shelf {
+        &self.shelf
+    }
+
+    pub fn encoders(&self) -> &Encoders {
+        &self.encoders
+    }
+
+    pub fn live(&self) -> String {
+        self.live.lock().clone()
+    }
+
+    /// Open the detector first, so that no request waits for it or finds it broken.
+    pub fn set_live(&self, id: String) {
+        *self.live.lock() = id;
     }
 
     pub fn provider(&self) -> Provider {
@@ -32,20 +59,27 @@ impl Catalog {
 
     /// Opens the detector on first use, so one that was trained since the start is found too.
     pub fn detector(&self, id: Option<&str>) -> Result<Arc<Detector>> {
-        let id = id.unwrap_or(DEFAULT_DETECTOR);
+        let live = self.live();
+        let id = id.unwrap_or(&live);
         if let Some(detector) = self.open.lock().get(id) {
             return Ok(detector.clone());
         }
-        let detector = Detector::open(self.store.load(id)?, &self.encoders, self.max_tokens)
+        let detector = Detector::open(self.shelf.load(id)?, &self.encoders, self.max_tokens)
             .with_context(|| format!("The detector {id} cannot be used"))?;
-        Ok(self.open.lock().entry(id.to_owned()).or_insert(Arc::new(detector)).clone())
+        let mut open = self.open.lock();
+        if open.len() >= MOST_OPEN {
+            open.retain(|id, _| [STARTER_HARDENED, STARTER_PLAIN, &live].contains(&id.as_str()));
+        }
+        Ok(open.entry(id.to_owned()).or_insert(Arc::new(detector)).clone())
     }
 
     /// In the starters' encoder, so that a seed gives the same swaps on every server.
     pub fn neighbours(&self, words: &[String], is_wanted: &dyn Fn() -> bool) -> Result<Neighbours> {
         let space = match &mut *self.word_space.lock() {
             Some(space) => space.clone(),
-            empty => empty.insert(Arc::new(WordSpace::of(self.detector(None)?.encoder())?)).clone(),
+            empty => empty
+                .insert(Arc::new(WordSpace::of(self.detector(Some(STARTER_HARDENED))?.encoder())?))
+                .clone(),
         };
         space.neighbours(words, is_wanted)
     }

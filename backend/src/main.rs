@@ -1,10 +1,14 @@
 //! The `wolfcheck` binary.
 
+mod archive;
 mod catalog;
 mod cli;
+mod datasets;
+mod records;
 mod server;
 mod settings;
-mod store;
+mod shelf;
+mod worker;
 
 use std::{
     io::{self, IsTerminal},
@@ -15,7 +19,8 @@ use tracing_subscriber::EnvFilter;
 
 fn main() -> ExitCode {
     // ONNX Runtime's failures come back as errors, so its own log would only repeat them.
-    let filter = EnvFilter::try_from_env("WOLFCHECK_LOG").unwrap_or_else(|_| EnvFilter::new("info,ort=off"));
+    let filter = EnvFilter::try_from_env("WOLFCHECK_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("info,ort=off,apalis_core=warn,sqlx=error"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     log.with_ansi(io::stderr().is_terminal()).with_target(false).without_time().init();
 

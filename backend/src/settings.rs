@@ -1,6 +1,6 @@
 //! The settings that every command takes.
 
-use std::path::PathBuf;
+use std::{env, ffi::OsString, path::PathBuf, process::Command, sync::Arc};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
@@ -9,9 +9,20 @@ use wolfcheck_detect::{
     encoder::Encoders,
     hub::{self, Hub},
 };
-use wolfcheck_shared::limits::Limits;
+use wolfcheck_lab::dataset::ReadOptions;
+use wolfcheck_learn::Accelerator;
+use wolfcheck_llm::{
+    Remote,
+    embedded::{self, Embedded},
+};
+use wolfcheck_shared::{chat::Llm, limits::Limits, team::Mapping};
+use wolfcheck_store::Store;
+use wolfcheck_train::Pace;
 
-use crate::{catalog::Catalog, store::Store};
+use crate::{
+    catalog::Catalog,
+    shelf::{DEFAULT_DETECTOR, Shelf},
+};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ProviderChoice {
@@ -21,16 +32,16 @@ pub enum ProviderChoice {
     Cuda,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Settings")]
 pub struct Settings {
-    /// Where trained detectors are kept
+    /// Where detectors, datasets, accounts and jobs are kept
     #[arg(long, global = true, default_value_os_t = in_user_folder(dirs::data_dir()))]
     pub data_dir: PathBuf,
     /// Where encoders, their graphs and training features are kept
     #[arg(long, global = true, default_value_os_t = in_user_folder(dirs::cache_dir()))]
     pub cache_dir: PathBuf,
-    /// Where inference runs
+    /// Where inference and training run
     #[arg(long, global = true, default_value = "auto")]
     pub provider: ProviderChoice,
     /// The ONNX Runtime library
@@ -54,6 +65,34 @@ pub struct Settings {
     /// The largest dataset file
     #[arg(long, global = true, default_value_t = 512 << 20)]
     pub max_dataset_bytes: u64,
+    /// The largest detector that can be imported
+    #[arg(long, global = true, default_value_t = 8 << 30)]
+    pub max_archive_bytes: u64,
+    /// Where public datasets are fetched from
+    #[arg(long, global = true, default_value = "https://raw.githubusercontent.com")]
+    pub datasets_url: String,
+    /// An OpenAI-compatible server, such as http://localhost:11434/v1 [default: the embedded LLM]
+    #[arg(long, global = true)]
+    llm_url: Option<String>,
+    /// The server's model; or, for the embedded LLM, a GGUF file, a folder or a name on the hub
+    #[arg(long, global = true)]
+    llm_model: Option<String>,
+    /// The server's key. Prefer the variable, since other users can see flags
+    #[arg(long, global = true)]
+    llm_key: Option<String>,
+    /// How many requests the server gets at once
+    #[arg(long, global = true, value_parser = positive(), default_value_t = 4)]
+    llm_concurrency: usize,
+    /// These settings as variables, for child processes.
+    #[arg(skip)]
+    pub variables: Vec<(String, OsString)>,
+}
+
+pub struct ChosenLlm {
+    pub llm: Arc<dyn Llm>,
+    /// Absent for the embedded one.
+    pub host: Option<String>,
+    pub pace: Pace,
 }
 
 pub fn positive() -> RangedU64ValueParser<usize> {
@@ -70,8 +109,8 @@ impl Settings {
         Limits { max_chars, max_tokens, max_batch, max_body_bytes }
     }
 
-    pub fn store(&self) -> Store {
-        Store::new(&self.data_dir)
+    pub fn shelf(&self) -> Shelf {
+        Shelf::new(&self.data_dir)
     }
 
     pub fn encoders(&self) -> Result<Encoders> {
@@ -84,10 +123,76 @@ impl Settings {
                  Use --provider cpu to go without",
             )?,
         };
-        Ok(Encoders::new(runtime, Hub::new(&self.hub_url), &self.cache_dir))
+        Ok(Encoders::new(runtime, self.hub(), &self.cache_dir))
     }
 
     pub fn catalog(&self) -> Result<Catalog> {
-        Ok(Catalog::new(self.store(), self.encoders()?, self.max_tokens))
+        Ok(Catalog::new(self.shelf(), self.encoders()?, self.max_tokens, self.live_detector()?))
+    }
+
+    /// Do not call this from an async task.
+    pub fn live_detector(&self) -> Result<String> {
+        let read = async { Store::open(&self.data_dir).await?.promoted().await };
+        let promoted = if Store::exists_in(&self.data_dir) {
+            tokio::runtime::Runtime::new()?.block_on(read)?
+        } else {
+            Vec::new()
+        };
+        Ok(promoted.into_iter().next().unwrap_or_else(|| DEFAULT_DETECTOR.to_owned()))
+    }
+
+    pub fn hub(&self) -> Hub {
+        Hub::new(&self.hub_url)
+    }
+
+    pub fn read_options(&self, mapping: Mapping) -> ReadOptions {
+        ReadOptions { mapping, limits: self.limits(), max_bytes: self.max_dataset_bytes }
+    }
+
+    /// Training follows inference to the GPU if this build can, and must if CUDA was asked for.
+    pub fn accelerator(&self, inference: Provider) -> Accelerator {
+        let is_possible = inference == Provider::Cuda && Accelerator::IS_CUDA_BUILT;
+        if is_possible || self.provider == ProviderChoice::Cuda {
+            Accelerator::Cuda
+        } else {
+            Accelerator::Cpu
+        }
+    }
+
+    /// Do not call this from an async task.
+    pub fn llm(&self) -> Result<ChosenLlm> {
+        let Some(url) = &self.llm_url else {
+            let model = self.llm_model.as_deref().unwrap_or(embedded::DEFAULT_MODEL);
+            return Ok(ChosenLlm {
+                llm: Arc::new(self.embedded_llm(model)),
+                host: None,
+                pace: Pace::EMBEDDED,
+            });
+        };
+        let model = self
+            .llm_model
+            .clone()
+            .context("--llm-url needs --llm-model, the name of a model on that server")?;
+        let remote = Remote::new(url, model, self.llm_key.clone(), self.llm_concurrency)?;
+        Ok(ChosenLlm {
+            host: Some(remote.host()),
+            llm: Arc::new(remote),
+            pace: Pace::remote(self.llm_concurrency),
+        })
+    }
+
+    pub fn embedded_llm(&self, model: &str) -> Embedded {
+        let (settings, source) = (self.clone(), model.to_owned());
+        Embedded::new(model.to_owned(), move || Ok(settings.child(&["embedded-llm", "--", &source])))
+    }
+
+    /// This binary again, with the same settings.
+    pub fn child(&self, arguments: &[&str]) -> Command {
+        // After an upgrade has replaced the file, only the kernel's link still leads to this version.
+        let binary =
+            env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| "/proc/self/exe".into());
+        let mut command = Command::new(binary);
+        command.args(arguments).envs(self.variables.clone());
+        command
     }
 }

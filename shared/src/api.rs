@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     attack::{AttackKind, Neighbours},
     limits::Limits,
@@ -12,14 +10,6 @@ use crate::{
 
 pub const STARTER_PLAIN: &str = "starter-plain";
 pub const STARTER_HARDENED: &str = "starter-hardened";
-
-macro_rules! wire_types {
-    ($($item:item)*) => {$(
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-        $item
-    )*};
-}
 
 wire_types! {
     pub struct CheckRequest {
@@ -76,6 +66,9 @@ wire_types! {
         pub deceptive: Vec<String>,
         pub repairs_text: bool,
         pub encoder: String,
+        /// The prompts that AdStyle trained it against.
+        pub prompts: Vec<String>,
+        /// Whether this is the live detector, which answers when none is named.
         pub default: bool,
     }
 
@@ -88,6 +81,29 @@ wire_types! {
         /// Where inference really runs: `cpu` or `cuda`.
         pub provider: String,
         pub limits: Limits,
+        /// The LLM's name.
+        pub llm: String,
+        /// The host that text goes to for rewriting. Absent when the LLM runs inside Wolfcheck.
+        pub llm_host: Option<String>,
+    }
+
+    /// The one message that a client sends on the rewriting websocket.
+    pub struct RewriteRequest {
+        pub text: String,
+        pub instruction: String,
+    }
+
+    #[serde(tag = "type", rename_all = "snake_case")]
+    pub enum RewriteEvent {
+        /// What the wait is for.
+        Waiting { message: String },
+        /// More of the reply, as the LLM writes it.
+        Text { text: String },
+        /// The rewrite without the LLM's remarks. `meaning_changed` says how, if it did.
+        Done { text: String, meaning_changed: Option<String> },
+        /// The reply is no rewrite, so the verdict has neither held nor flipped.
+        Unusable { reason: String },
+        Failed { message: String },
     }
 
     pub struct ErrorResponse {

@@ -2,12 +2,25 @@
 //!
 //! Nothing here does I/O, and every function gives the same bytes as wasm and natively.
 
+macro_rules! wire_types {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        $item
+    )*};
+}
+
 pub mod api;
 pub mod attack;
+pub mod chat;
 pub mod english;
 pub mod examples;
 pub mod limits;
+pub mod recipe;
 pub mod repair;
 pub mod span;
+pub mod styles;
+pub mod team;
 pub mod tidy;
+pub mod training;
 pub mod wording;

@@ -89,3 +89,16 @@ pub fn tampering_summary(tampering: &[Tampering], repairs_text: bool) -> String 
         format!("Found and undone before judging: {}.", found.join(", "))
     }
 }
+
+/// An AUC or the like, to three places.
+pub fn score(value: Option<f64>) -> String {
+    value.map_or("undefined".to_owned(), |value| format!("{value:.3}"))
+}
+
+pub fn duration(seconds: u64) -> String {
+    match seconds {
+        ..90 => "about a minute".to_owned(),
+        90..5_400 => format!("about {} minutes", (seconds + 30) / 60),
+        _ => format!("about {} hours", (seconds + 1_800) / 3_600),
+    }
+}

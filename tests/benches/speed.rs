@@ -1,14 +1,13 @@
 //! A warm check over HTTP, and the server's memory. Run it with `./run bench` on an idle machine.
 
 use std::{
-    fs,
     process::ExitCode,
     time::{Duration, Instant},
 };
 
 use serde_json::json;
 use wolfcheck_shared::examples::{MIRACLE_CURE, QUIET_HOAX, WIRE_REPORT};
-use wolfcheck_tests::Server;
+use wolfcheck_tests::{Server, peak_memory_mb};
 
 const WORDS: usize = 500;
 const RUNS: usize = 30;
@@ -26,14 +25,6 @@ fn article(number: usize) -> String {
     numbered.collect::<Vec<_>>().join(" ")
 }
 
-fn peak_memory_mb(process: u32) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let kibibytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
-    kibibytes.unwrap() * 1024 / 1_000_000
-}
-
 fn main() -> ExitCode {
     // The first start may download the encoder and build its graph.
     drop(Server::start());
@@ -49,7 +40,7 @@ fn main() -> ExitCode {
     time(RUNS);
     let mut times: Vec<Duration> = (0..RUNS).map(time).collect();
     times.sort();
-    let (median, memory) = (times[RUNS / 2], peak_memory_mb(server.process_id()));
+    let (median, memory) = (times[RUNS / 2], peak_memory_mb(server.process_id()).unwrap());
 
     let status: serde_json::Value = server.get("/api/v1/status").json().unwrap();
     println!("Provider {}, {} cores", status["provider"], std::thread::available_parallelism().unwrap());

@@ -5,24 +5,31 @@ use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Child, Command, Output, Stdio},
-    sync::mpsc,
+    sync::{Arc, mpsc},
     thread::{self, JoinHandle},
     time::Duration,
 };
 
 use reqwest::blocking::{Client, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub const MEMBER: &str = "ada";
+pub const PASSWORD: &str = "a long enough password";
+
 /// A scratch folder that commands run in. Encoders come from the launcher's cache.
+#[derive(Clone)]
 pub struct Sandbox {
-    folder: TempDir,
+    folder: Arc<TempDir>,
     variables: Vec<(&'static str, String)>,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: vec![("WOLFCHECK_DATA_DIR", "data".to_owned())] }
+        Self {
+            folder: Arc::new(TempDir::new().unwrap()),
+            variables: vec![("WOLFCHECK_DATA_DIR", "data".to_owned())],
+        }
     }
 }
 
@@ -44,7 +51,10 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command =
             Command::new(env::current_exe().unwrap().parent().unwrap().with_file_name("wolfcheck"));
-        command.args(arguments.split_whitespace()).current_dir(&self.folder).envs(self.variables.clone());
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.folder.path())
+            .envs(self.variables.clone());
         command
     }
 
@@ -70,19 +80,29 @@ impl Sandbox {
     pub fn serve(self) -> Server {
         let mut process = self.command("serve --listen 127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let (ready, address) = mpsc::channel();
+        let (sender, opening_lines) = mpsc::channel();
         let log = thread::spawn(move || {
-            let announce = |line: &String| {
-                let address = line.split_once("ready at ").and_then(|(_, rest)| rest.split(' ').next());
-                address.into_iter().for_each(|address| ready.send(address.to_owned()).unwrap());
-            };
-            lines.inspect(announce).collect::<Vec<_>>().join("\n")
+            lines.inspect(|line| drop(sender.send(line.clone()))).collect::<Vec<_>>().join(
+                "
+",
+            )
         });
-        let Ok(url) = address.recv() else {
+        let mut set_up_secret = None;
+        let url = opening_lines.iter().find_map(|line| {
+            set_up_secret =
+                set_up_secret.take().or(line.split_once("/join#").map(|(_, secret)| secret.to_owned()));
+            Some(line.split_once("ready at ")?.1.split(' ').next()?.to_owned())
+        });
+        let Some(url) = url else {
             panic!("The server stopped with {:?}: {}", process.wait(), log.join().unwrap());
         };
-        let client = Client::builder().no_proxy().timeout(Duration::from_secs(300)).build().unwrap();
-        Server { sandbox: self, url, client, process, log: Some(log) }
+        let client = Client::builder()
+            .no_proxy()
+            .cookie_store(true)
+            .timeout(Duration::from_secs(300))
+            .build()
+            .unwrap();
+        Server { sandbox: self, url, client, set_up_secret, process, log: Some(log) }
     }
 }
 
@@ -90,6 +110,7 @@ pub struct Server {
     pub sandbox: Sandbox,
     pub url: String,
     pub client: Client,
+    pub set_up_secret: Option<String>,
     process: Child,
     log: Option<JoinHandle<String>>,
 }
@@ -114,6 +135,17 @@ impl Server {
         response.json().unwrap()
     }
 
+    /// Creates the first account, or signs in to it.
+    pub fn signed_in(self) -> Self {
+        let path = if self.set_up_secret.is_some() { "/api/v1/accounts" } else { "/api/v1/sign-in" };
+        self.post(path, json!({"invitation": self.set_up_secret, "name": MEMBER, "password": PASSWORD}));
+        self
+    }
+
+    pub fn upload(&self, path: &str, file: impl Into<Vec<u8>>) -> Response {
+        self.client.post(format!("{}{path}", self.url)).body(file.into()).send().unwrap()
+    }
+
     pub fn process_id(&self) -> u32 {
         self.process.id()
     }
@@ -130,4 +162,13 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// `None` once the process has ended.
+pub fn peak_memory_mb(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes: u64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok())?;
+    Some(kibibytes * 1024 / 1_000_000)
 }

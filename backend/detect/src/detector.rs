@@ -24,12 +24,13 @@ impl Detector {
     /// Scores the card's probes, which also warms the encoder.
     pub fn open(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
         let components = &bundle.card.components;
-        let encoder = encoders.open(&components.encoder)?;
-        ensure!(encoder.width() == bundle.weights.head.ncols(), "The head does not fit its encoder");
+        let encoder = encoders.open(&components.encoder, bundle.encoder_files.as_deref())?;
+        ensure!(encoder.width() == bundle.weights.input_width(), "The head does not fit its encoder");
         let detector = Self { featurizer: Featurizer::new(encoder, components.reading, max_tokens)?, bundle };
 
         for probe in &detector.card().probes {
-            let found = detector.probabilities(&probe.text)?;
+            let features = detector.featurizer.unbounded().features(&probe.text, &|| true)?;
+            let found = detector.bundle.weights.probabilities(features.vector.view());
             ensure!(
                 found
                     .iter()

@@ -30,6 +30,26 @@ pub struct Reading {
     pub window_tokens: usize,
     /// The most that the text after the opening window can weigh.
     pub later_share: f32,
+    #[serde(default)]
+    pub pooling: Pooling,
+}
+
+/// How a window's states become one vector.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pooling {
+    /// The average over the text's own tokens.
+    #[default]
+    Mean,
+    FirstToken,
+}
+
+/// A text as the encoder will meet it.
+pub struct Prepared {
+    /// Each window's tokens, and its weight.
+    pub windows: Vec<(Vec<u32>, f32)>,
+    tampering: Vec<Tampering>,
+    coverage: f64,
 }
 
 pub struct Features {
@@ -63,6 +83,11 @@ impl Featurizer {
         Self { cache: Some(cache_dir.join("features")), ..self }
     }
 
+    /// Reads whole texts, so that a probe's score does not depend on a limit.
+    pub(crate) fn unbounded(&self) -> Self {
+        Self { max_tokens: usize::MAX, ..self.clone() }
+    }
+
     pub fn encoder(&self) -> &Arc<Encoder> {
         &self.encoder
     }
@@ -71,8 +96,7 @@ impl Featurizer {
         self.reading
     }
 
-    /// `is_wanted` is asked before each window, so that work stops soon after its caller has gone.
-    pub fn features(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<Features> {
+    pub fn prepare(&self, text: &str) -> Result<Prepared> {
         let Repaired { text, tampering } = if self.reading.repair {
             repair(text)
         } else {
@@ -82,33 +106,41 @@ impl Featurizer {
         ensure!(!tokens.is_empty(), TextError::Empty);
 
         let size = self.reading.window_tokens - FRAME_TOKENS;
-        let mut vector = Array1::zeros(self.encoder.width());
-        let mut read = 0;
-        for window in windows::plan(tokens.len(), size, self.max_tokens, self.reading.later_share) {
-            ensure!(is_wanted(), "The caller has gone");
-            read += window.tokens.len();
-            vector.scaled_add(window.weight, &self.window_mean(&tokens[window.tokens])?);
-        }
-        Ok(Features { vector, tampering, coverage: read as f64 / tokens.len() as f64 })
+        let plan = windows::plan(tokens.len(), size, self.max_tokens, self.reading.later_share);
+        let read: usize = plan.iter().map(|window| window.tokens.len()).sum();
+        let windows =
+            plan.into_iter().map(|window| (tokens[window.tokens].to_vec(), window.weight)).collect();
+        Ok(Prepared { windows, tampering, coverage: read as f64 / tokens.len() as f64 })
     }
 
-    fn window_mean(&self, tokens: &[u32]) -> Result<Array1<f32>> {
-        let Some(cache) = &self.cache else { return self.encoder.window_mean(tokens) };
-        let key = self.encoder.window_key(tokens);
+    /// `is_wanted` is asked before each window, so that work stops soon after its caller has gone.
+    pub fn features(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<Features> {
+        let Prepared { windows, tampering, coverage } = self.prepare(text)?;
+        let mut vector = Array1::zeros(self.encoder.width());
+        for (tokens, weight) in windows {
+            ensure!(is_wanted(), "The caller has gone");
+            vector.scaled_add(weight, &self.pooled(&tokens)?);
+        }
+        Ok(Features { vector, tampering, coverage })
+    }
+
+    fn pooled(&self, tokens: &[u32]) -> Result<Array1<f32>> {
+        let Some(cache) = &self.cache else { return self.encoder.pooled(tokens, self.reading.pooling) };
+        let key = self.encoder.window_key(tokens, self.reading.pooling);
         let folder = cache.join(&key[..2]);
         if let Ok(bytes) = fs::read(folder.join(&key))
             && bytes.len() == self.encoder.width() * size_of::<f32>()
         {
             return Ok(bytemuck::pod_collect_to_vec(&bytes).into());
         }
-        let mean = self.encoder.window_mean(tokens)?;
+        let pooled = self.encoder.pooled(tokens, self.reading.pooling)?;
         let store = || -> Result<()> {
             fs::create_dir_all(&folder)?;
             let mut file = NamedTempFile::new_in(&folder)?;
-            file.write_all(bytemuck::cast_slice(&mean.to_vec()))?;
+            file.write_all(bytemuck::cast_slice(&pooled.to_vec()))?;
             Ok(file.persist(folder.join(&key)).map(drop)?)
         };
         store().with_context(|| format!("Could not write to the feature cache in {}", cache.display()))?;
-        Ok(mean)
+        Ok(pooled)
     }
 }

@@ -86,6 +86,15 @@ impl Hub {
     }
 }
 
+/// Whether this is `name` or `owner/name`, and so is safe in an address and as part of a path.
+pub fn is_repository_name(repository: &str) -> bool {
+    let is_name = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    repository.split('/').count() <= 2 && repository.split('/').all(is_name)
+}
+
 fn client() -> ClientBuilder {
     let agent = concat!("wolfcheck/", env!("CARGO_PKG_VERSION"));
     Client::builder().user_agent(agent).connect_timeout(CONNECT_TIMEOUT).timeout(READ_TIMEOUT)

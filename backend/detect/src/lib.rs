@@ -10,11 +10,12 @@ pub mod hub;
 mod neighbours;
 pub mod progress;
 mod runtime;
+pub mod tensors;
 mod windows;
 
 pub use self::{
     detector::Detector,
-    features::{Features, Featurizer, Reading},
+    features::{Features, Featurizer, Pooling, Reading},
     neighbours::WordSpace,
     runtime::{Provider, Runtime},
 };

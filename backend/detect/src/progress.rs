@@ -22,6 +22,10 @@ impl Progress {
         Self { bar, last_logged: Instant::now() }
     }
 
+    pub fn set(&mut self, done: u64) {
+        self.advance(done.saturating_sub(self.bar.position()));
+    }
+
     pub fn advance(&mut self, amount: u64) {
         self.bar.inc(amount);
         if self.bar.is_hidden() && self.last_logged.elapsed() > LOG_INTERVAL {

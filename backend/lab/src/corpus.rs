@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
+use wolfcheck_shared::styles;
 
 use crate::dataset::{Dataset, fingerprint};
 
@@ -17,8 +18,17 @@ pub struct Example {
     pub file: usize,
     /// For a rewrite, the place of its original in [`Corpus::examples`].
     pub original: Option<usize>,
+    /// For a rewrite, the key of its style, where that is known.
+    pub style: Option<&'static str>,
     /// The same for an article, its repeats and its rewrites, which must never be split up.
     pub group: u64,
+}
+
+impl Example {
+    /// A rewrite in an outlet's style is an attack to test with.
+    pub fn is_attack(&self) -> bool {
+        styles::OUTLETS.iter().any(|outlet| Some(outlet.key) == self.style)
+    }
 }
 
 pub struct Corpus {
@@ -57,18 +67,39 @@ impl Corpus {
                 by_id.entry(id).or_default().push(corpus.examples.len());
             }
             let class = corpus.labels.partition_point(|label| *label < row.label);
+            let (original, group) = (Some(corpus.examples.len()), fingerprint(&row.text));
             corpus.examples.push(Example {
                 text: row.text.clone(),
                 class,
                 file,
                 original: None,
-                group: fingerprint(&row.text),
+                style: None,
+                group,
             });
+            let rewrites = row.rewrites.iter().map(|(&style, text)| Example {
+                text: text.clone(),
+                class,
+                file,
+                original,
+                style: Some(style),
+                group,
+            });
+            corpus.examples.extend(rewrites);
         }
         for (dataset, file) in rewrites.iter().zip(originals.len()..) {
             corpus.add_rewrites(dataset, file, &by_id)?;
         }
         Ok(corpus)
+    }
+
+    /// For a method that trains on every example.
+    pub fn without_attacks(mut self) -> Self {
+        let kept: Vec<usize> = self.examples.iter().positions(|example| !example.is_attack()).collect();
+        self.examples.retain(|example| !example.is_attack());
+        for example in &mut self.examples {
+            example.original = example.original.and_then(|original| kept.binary_search(&original).ok());
+        }
+        self
     }
 
     fn add_rewrites(
@@ -78,6 +109,8 @@ impl Corpus {
         by_id: &HashMap<&str, Vec<usize>>,
     ) -> Result<()> {
         let name = &dataset.name;
+        let file_name = name.rsplit('/').next().unwrap_or(name);
+        let style = styles::TONES.iter().map(|tone| tone.key).find(|key| file_name.contains(key));
         let mut orphans = 0;
         for row in &dataset.rows {
             let id = row.id.as_deref().unwrap_or_default();
@@ -96,6 +129,7 @@ impl Corpus {
                         class,
                         file,
                         original: Some(original),
+                        style,
                         group,
                     });
                 }

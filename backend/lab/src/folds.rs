@@ -33,12 +33,32 @@ impl Folds {
     }
 }
 
+/// Reorders `items` so that any leading part holds each class in proportion, and the first few hold one of each.
+/// Within a class, the order stays.
+pub fn stratify<T>(items: Vec<T>, class_of: impl Fn(&T) -> usize) -> Vec<T> {
+    let sizes = items.iter().counts_by(&class_of);
+    let mut seen: HashMap<usize, usize> = HashMap::new();
+    let ranked = items.into_iter().map(|item| {
+        let class = class_of(&item);
+        let rank = seen.entry(class).and_modify(|rank| *rank += 1).or_insert(0);
+        (*rank as f64 / sizes[&class] as f64, item)
+    });
+    ranked.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, item)| item).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn examples(classes: impl IntoIterator<Item = usize>) -> Vec<Example> {
-        let example = |(class, group)| Example { text: String::new(), class, file: 0, original: None, group };
+        let example = |(class, group)| Example {
+            text: String::new(),
+            class,
+            file: 0,
+            original: None,
+            style: None,
+            group,
+        };
         classes.into_iter().zip(0..).map(example).collect()
     }
 

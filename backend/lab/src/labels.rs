@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 use wolfcheck_shared::repair::is_invisible;
 
 const DECEPTIVE_NAMES: [&str; 10] = [
@@ -20,11 +21,18 @@ const DECEPTIVE_NAMES: [&str; 10] = [
 const UNTELLING_NAMES: [&str; 8] = ["true", "false", "yes", "no", "t", "f", "y", "n"];
 
 pub fn normalise(label: &str) -> String {
-    let name = label.replace(is_invisible, "").split_whitespace().join(" ").to_lowercase();
+    let name = label
+        .nfkc()
+        .filter(|&c| !is_invisible(c))
+        .collect::<String>()
+        .split_whitespace()
+        .join(" ")
+        .to_lowercase();
+    let name = name.trim_end_matches('.');
     // pandas writes 1 as 1.0 once a column has a gap.
     match name.split_once(['.', ',']) {
         Some((whole, "0" | "00")) if whole.parse::<i64>().is_ok() => whole.to_owned(),
-        _ => name,
+        _ => name.to_owned(),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
 
 /// Tried from the strongest down, until the held-out loss rises.
 const PENALTIES: [f64; 9] = [10_000.0, 3_000.0, 1_000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0];
-const PENALTY_WITHOUT_FOLDS: f64 = 100.0;
+pub const PENALTY_WITHOUT_FOLDS: f64 = 100.0;
 
 pub trait HeadLearner {
     type Head;

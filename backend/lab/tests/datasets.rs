@@ -1,21 +1,16 @@
 use rust_xlsxwriter::Workbook;
 use wolfcheck_lab::{
     corpus::Corpus,
-    dataset::{ColumnNames, Content, Dataset, ReadOptions, fingerprint},
+    dataset::{Content, Dataset, ReadOptions, fingerprint},
     labels::{self, Classes},
 };
-use wolfcheck_shared::limits::Limits;
+use wolfcheck_shared::{limits::Limits, team::Mapping};
 
 const CLEAN: [(&str, &str); 2] =
     [("fake", "Moon sold; \"buyer\" unknown, says café"), ("real", "Rain due Friday")];
 
 fn options() -> ReadOptions {
-    ReadOptions {
-        columns: ColumnNames::default(),
-        skip_bad_rows: false,
-        limits: Limits::DEFAULT,
-        max_bytes: 1 << 20,
-    }
+    ReadOptions { mapping: Mapping::default(), limits: Limits::DEFAULT, max_bytes: 1 << 20 }
 }
 
 fn parse(file: impl AsRef<[u8]>) -> Dataset {
@@ -50,7 +45,7 @@ fn every_form_of_a_file_gives_the_same_rows() {
         format!(
             "[Draft] Our \"sample\n,,\n\nid,tweet,Label,\n1,{quoted} ,Fake ,\n,,,\n\nid,tweet,Label,\n2,Rain due Friday,real\n"
         ),
-        format!("text\tlabel\r{quoted}\tfake\rRain due Friday\treal\r"),
+        format!("text\tlabel\r{quoted}\tFake.\rRain due Friday\tｒｅａｌ\r"),
         format!("title\ttext\tlabel\n\"Sold\" he said\t{bare}\tfake\nRain\tRain due Friday\treal\n"),
         format!("\u{FEFF}{}\r\n\r\n{}\r\n", rows[0], rows[1]),
         format!("[{}]", rows.join(",\n")),
@@ -121,10 +116,16 @@ fn a_fault_is_named_with_its_place() {
 
 #[test]
 fn columns_can_be_named_and_bad_rows_skipped() {
-    let columns = ColumnNames { text: Some("Story".into()), label: Some("kind".into()), id: None };
-    let options = ReadOptions { columns, skip_bad_rows: true, ..options() };
+    let mapping = Mapping {
+        text_column: Some("Story".into()),
+        label_column: Some("kind".into()),
+        rename: [("0".into(), "Real".into())].into(),
+        skip_bad_rows: true,
+        ..Mapping::default()
+    };
+    let options = ReadOptions { mapping, ..options() };
     let dataset =
-        Dataset::parse(b"story,kind\n,fake\nRain due Friday,real\n", Content::Labelled, &options).unwrap();
+        Dataset::parse(b"story,kind\n,1\nRain due Friday,0\n", Content::Labelled, &options).unwrap();
     assert_eq!(pairs(&dataset), [CLEAN[1]]);
     assert!(dataset.warnings[0].contains("left out: 1"));
 }
@@ -180,4 +181,34 @@ fn rewrites_join_by_id_and_take_the_label_of_their_original() {
     assert!(error(originals, "id,text\n7,RAIN!\n").contains("No id"));
     assert!(error("id,text,label\n1,a,fake\n1,b,real\n", "id,text\n1,c\n").contains("2 training rows"));
     assert!(error("id,text,label\n1,a,fake\n", "id,text\n1,c\n").contains("two or more labels"));
+}
+
+#[test]
+fn rewrites_in_fields_join_their_row() {
+    let row = |label| {
+        format!(
+            r#"{{"text": "Rain {label}", "label": {label}, "emotionally triggering": "A flood!", "The Sun": "WET DAY", "neutral": 0.4}}"#
+        )
+    };
+    let dataset = parse([0, 1].map(row).join("\n"));
+    assert_eq!(dataset.report(&[]).rewrites, ["emotional", "sun"]);
+    let corpus = Corpus::join(&[dataset], &[]).unwrap();
+    let rewrites = |corpus: &Corpus| -> Vec<_> {
+        corpus.examples.iter().filter_map(|example| Some((example.original?, example.style?))).collect()
+    };
+    assert_eq!(rewrites(&corpus), [(0, "emotional"), (0, "sun"), (3, "emotional"), (3, "sun")]);
+    assert_eq!(rewrites(&corpus.without_attacks()), [(0, "emotional"), (2, "emotional")]);
+}
+
+#[test]
+fn a_mark_that_gives_the_label_away_is_reported() {
+    let rows =
+        (0..20).map(|number| format!("Case {number} at https://example.org,real\nCure {number},fake\n"));
+    let report = parse(format!("text,label\n{}", rows.collect::<String>())).report(&[]);
+    assert_eq!(report.warnings.len(), 1);
+    assert!(
+        report.warnings[0].contains("Links are in 100% of \"real\" rows but 0%"),
+        "{:?}",
+        report.warnings
+    );
 }

@@ -1,5 +1,20 @@
-//! Fits networks to features. This crate knows nothing of text, files or encoders.
+//! Networks, their loss, the optimiser's step and checkpoints. This crate knows nothing of text or files.
 
+mod checkpoint;
 mod linear_head;
+mod network;
+mod trainer;
 
-pub use self::linear_head::{LinearHead, fit_linear_head};
+use std::collections::BTreeMap;
+
+pub use self::{
+    linear_head::{LinearHead, fit_linear_head, standardisation},
+    network::{EncoderShape, Input},
+    trainer::{Accelerator, Setup, Trainer},
+};
+
+/// Named matrices, each with a row for each output. A vector is a single row.
+///
+/// An encoder's have BERT's names. The head's are `head.*` and, if it has a hidden layer, `hidden.*`.
+/// `features.mean` and `features.spread` standardise what the head reads, and do not train.
+pub type Parameters = BTreeMap<String, ndarray::Array2<f32>>;

@@ -20,6 +20,13 @@ pub struct LinearHead {
     pub bias: Array1<f32>,
 }
 
+/// Each column's mean and standard deviation. A constant column gets a deviation of 1.
+pub fn standardisation(features: ArrayView2<f32>) -> Result<(Array1<f64>, Array1<f64>)> {
+    let features = features.mapv(f64::from);
+    let mean = features.mean_axis(Axis(0)).context("There are no rows to fit")?;
+    Ok((mean, features.std_axis(Axis(0), 0.0).mapv(|spread| if spread > 1e-8 { spread } else { 1.0 })))
+}
+
 /// Minimises the summed cross-entropy plus `penalty` / 2 times the squared weights.
 ///
 /// Every class has the same total weight, so that a rare one is not ignored.
@@ -29,9 +36,8 @@ pub fn fit_linear_head(
     class_count: usize,
     penalty: f64,
 ) -> Result<LinearHead> {
+    let (mean, spread) = standardisation(features)?;
     let features = features.mapv(f64::from);
-    let mean = features.mean_axis(Axis(0)).context("There are no rows to fit")?;
-    let spread = features.std_axis(Axis(0), 0.0).mapv(|spread| if spread > 1e-8 { spread } else { 1.0 });
     let mut sizes = vec![0; class_count];
     classes.iter().for_each(|&class| sizes[class] += 1);
     let objective = Objective {

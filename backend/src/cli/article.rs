@@ -23,7 +23,7 @@ use crate::settings::Settings;
 pub struct CheckArgs {
     /// A text file, or - for standard input
     file: PathBuf,
-    /// The detector [default: starter-hardened]
+    /// The detector [default: the live one]
     #[arg(long)]
     detector: Option<String>,
 }

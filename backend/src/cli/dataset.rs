@@ -1,21 +1,18 @@
 //! `dataset`, and the flags that say how any dataset file is read.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::Result;
-use clap::{Args, Subcommand};
-use itertools::Itertools;
-use serde_json::json;
-use wolfcheck_lab::{
-    dataset::{ColumnNames, Content, Dataset, ReadOptions},
-    labels,
+use std::{
+    fs,
+    path::{Path, PathBuf},
 };
 
-use super::{Output, lines, warn_of};
-use crate::settings::Settings;
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use serde_json::json;
+use wolfcheck_lab::dataset::{Content, Dataset};
+use wolfcheck_shared::team::{Mapping, PUBLIC_DATASETS};
 
-const PREVIEW_ROWS: usize = 3;
-const PREVIEW_CHARS: usize = 80;
+use super::{Output, lines, warn_of};
+use crate::{datasets, settings::Settings, shelf::prepare_folder};
 
 #[derive(Subcommand)]
 pub enum DatasetCommand {
@@ -26,9 +23,17 @@ pub enum DatasetCommand {
         #[command(flatten)]
         reading: DatasetArgs,
     },
+    /// Download one of the papers' datasets from its authors
+    Fetch {
+        #[arg(value_parser = PUBLIC_DATASETS.map(|(key, _)| key))]
+        name: String,
+        /// Where its files go
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        output_dir: PathBuf,
+    },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Reading datasets")]
 pub struct DatasetArgs {
     /// The column of texts, if its name is not a usual one
@@ -50,62 +55,51 @@ pub struct DatasetArgs {
 
 impl DatasetArgs {
     pub fn open(&self, path: &Path, content: Content, settings: &Settings) -> Result<Dataset> {
-        let options = ReadOptions {
-            columns: ColumnNames {
-                text: self.text_column.clone(),
-                label: self.label_column.clone(),
-                id: self.id_column.clone(),
-            },
-            skip_bad_rows: self.skip_bad_rows,
-            limits: settings.limits(),
-            max_bytes: settings.max_dataset_bytes,
-        };
-        let dataset = Dataset::open(path, content, &options)?;
+        let dataset = self.open_quietly(path, content, settings)?;
         dataset.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", dataset.name));
         Ok(dataset)
+    }
+
+    fn open_quietly(&self, path: &Path, content: Content, settings: &Settings) -> Result<Dataset> {
+        let Self { text_column, label_column, id_column, deceptive, skip_bad_rows } = self.clone();
+        let mapping =
+            Mapping { text_column, label_column, id_column, deceptive, skip_bad_rows, ..Mapping::default() };
+        Dataset::open(path, content, &settings.read_options(mapping))
     }
 }
 
 pub fn run(command: DatasetCommand, settings: &Settings, output: Output) -> Result<()> {
-    let DatasetCommand::Inspect { file, reading } = command;
-    let dataset = reading.open(&file, Content::Labelled, settings)?;
-    let counts = dataset.label_counts();
-    let (duplicates, conflicts) = dataset.repeats();
-
-    let mut warnings = Vec::new();
-    let deceptive = labels::deceptive(&counts.keys().cloned().collect_vec(), &reading.deceptive)
-        .unwrap_or_else(|error| {
-            warnings.push(error.to_string());
-            Vec::new()
-        });
-    if counts.len() < 2 {
-        warnings.push("Every row has the same label. Training needs two or more".to_owned());
+    match command {
+        DatasetCommand::Inspect { file, reading } => inspect(&file, &reading, settings, output),
+        DatasetCommand::Fetch { name, output_dir } => fetch(&name, &output_dir, settings, output),
     }
-    if duplicates > 0 {
-        warnings.push(format!(
-            "Rows that repeat an earlier text: {duplicates}, of which {conflicts} with another label"
-        ));
-    }
-    warn_of(&warnings);
+}
 
-    let preview = dataset
-        .rows
-        .iter()
-        .take(PREVIEW_ROWS)
-        .map(|row| (row, row.text.chars().take(PREVIEW_CHARS).collect::<String>()));
-    let document = json!({
-        "rows": dataset.rows.len(),
-        "labels": counts,
-        "deceptive": deceptive,
-        "duplicates": duplicates,
-        "preview": preview.clone().map(|(row, text)| json!({"id": row.id, "label": row.label, "text": text})).collect_vec(),
-        "warnings": dataset.warnings.iter().chain(&warnings).collect_vec(),
+fn inspect(file: &Path, reading: &DatasetArgs, settings: &Settings, output: Output) -> Result<()> {
+    let mut report = reading.open_quietly(file, Content::Labelled, settings)?.report(&reading.deceptive);
+    report.warnings.splice(0..0, report.problem.clone());
+    warn_of(&report.warnings);
+    let counts = report.labels.iter().map(|(label, count)| {
+        format!("{count:>8}  {label}{}", if report.deceptive.contains(label) { " (deceptive)" } else { "" })
     });
-    let count_lines = counts.iter().map(|(label, count)| {
-        format!("{count:>8}  {label}{}", if deceptive.contains(label) { " (deceptive)" } else { "" })
-    });
-    let report = (std::iter::once(format!("{:>8}  rows", dataset.rows.len())).chain(count_lines))
+    let text = (std::iter::once(format!("{:>8}  rows", report.rows)).chain(counts))
         .chain(["First rows:".to_owned()])
-        .chain(preview.map(|(row, text)| format!("  {}: {text:?}", row.label)));
-    output.print(&document, lines(report))
+        .chain(report.preview.iter().map(|row| format!("  {}: {:?}", row.label, row.text)));
+    output.print(&report, lines(text))
+}
+
+fn fetch(name: &str, folder: &Path, settings: &Settings, output: Output) -> Result<()> {
+    prepare_folder(folder)?;
+    let mut paths = Vec::new();
+    for file in datasets::fetch(name, settings)? {
+        let path = folder.join(&file.file_name);
+        ensure!(
+            !fs::read(&path).is_ok_and(|old| old != file.bytes),
+            "{} exists already, with other content",
+            path.display()
+        );
+        fs::write(&path, file.bytes)?;
+        paths.push(path.display().to_string());
+    }
+    output.print(&json!({"files": paths}), lines(paths))
 }

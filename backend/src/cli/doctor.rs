@@ -1,11 +1,14 @@
 //! `doctor`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use wolfcheck_detect::{
     Provider, Runtime,
     doctor::{self, Outcome, PARITY_TOLERANCE, TIMED_TOKENS},
 };
+
+use wolfcheck_llm::embedded;
+use wolfcheck_shared::chat::{Llm, Request};
 
 use super::{Output, lines};
 use crate::settings::{ProviderChoice, Settings};
@@ -21,12 +24,20 @@ pub fn run(settings: &Settings, output: Output) -> Result<()> {
         .inspect(|provider| tracing::info!("Checking {provider}"))
         .map(|provider| doctor::examine(&runtime, provider))
         .collect();
+    tracing::info!("Checking training and the embedded LLM");
+    let has_cuda = reports
+        .iter()
+        .any(|report| report.provider == "cuda" && matches!(report.outcome, Outcome::Ok { .. }));
+    let accelerator = settings.accelerator(if has_cuda { Provider::Cuda } else { Provider::Cpu });
+    let others =
+        [("training", wolfcheck_train::examine_training(accelerator)), ("llm", examine_llm(settings))];
     // A machine without a GPU is healthy, unless CUDA was asked for.
-    let is_healthy = reports.iter().all(|report| match report.outcome {
-        Outcome::Ok { .. } => true,
-        Outcome::Unavailable { .. } => settings.provider == ProviderChoice::Auto,
-        Outcome::Failed { .. } => false,
-    });
+    let is_healthy = others.iter().all(|(_, outcome)| outcome.is_ok())
+        && reports.iter().all(|report| match report.outcome {
+            Outcome::Ok { .. } => true,
+            Outcome::Unavailable { .. } => settings.provider == ProviderChoice::Auto,
+            Outcome::Failed { .. } => false,
+        });
 
     let report_lines = reports.iter().map(|report| {
         let finding = match &report.outcome {
@@ -39,11 +50,35 @@ pub fn run(settings: &Settings, output: Output) -> Result<()> {
         };
         format!("Inference on {}: {finding}", report.provider)
     });
-    let document = json!({"ok": is_healthy, "onnxruntime": settings.onnxruntime, "inference": reports});
+    let mut document = json!({"ok": is_healthy, "onnxruntime": settings.onnxruntime, "inference": reports});
+    let other_lines = others.map(|(part, outcome)| {
+        let (status, detail) =
+            outcome.map_or_else(|error| ("failed", format!("{error:#}")), |detail| ("ok", detail));
+        document[part] = json!({"status": status, "detail": detail});
+        format!("{}: {status}. {detail}", if part == "llm" { "Embedded LLM" } else { "Training" })
+    });
     let library = format!("ONNX Runtime: {}", settings.onnxruntime.display());
-    output.print(&document, lines([library].into_iter().chain(report_lines)))?;
+    output.print(&document, lines([library].into_iter().chain(report_lines).chain(other_lines)))?;
     if !is_healthy {
-        bail!("A provider did not pass its checks");
+        bail!("A check did not pass");
     }
     Ok(())
+}
+
+/// A model with random weights says nothing of sense, but it must obey a grammar.
+fn examine_llm(settings: &Settings) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let model = embedded::write_generated_model(folder.path())?;
+    let request = Request {
+        user: "Well?".into(),
+        grammar: Some(r#"root ::= "Yes""#.into()),
+        max_tokens: 8,
+        ..Request::default()
+    };
+    let reply = settings.embedded_llm(&model.to_string_lossy()).complete(&request, None)?;
+    ensure!(reply.text == "Yes", "It wrote {:?} where its grammar allows only \"Yes\"", reply.text);
+    Ok(format!(
+        "A generated model was converted, and answered on {}.",
+        if cfg!(feature = "cuda-llm") { "CUDA" } else { "the CPU" }
+    ))
 }

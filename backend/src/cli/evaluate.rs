@@ -2,33 +2,39 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use itertools::Itertools;
 use serde::Serialize;
-use wolfcheck_detect::{Detector, progress::Progress};
+use wolfcheck_detect::{Detector, bundle::Measurement, progress::Progress};
 use wolfcheck_lab::{
     dataset::{Content, Dataset},
-    labels::Classes,
-    metrics::{Prediction, Scores},
+    metrics::Scores,
+    rewriting::{change_of_facts, rewrite},
 };
-use wolfcheck_shared::attack::{Attack, AttackKind};
+use wolfcheck_shared::{
+    attack::{Attack, AttackKind},
+    styles, wording,
+};
+use wolfcheck_train::{PaidLlm, measurement, score};
 
 use super::{Output, dataset::DatasetArgs, lines, warn_of};
-use crate::settings::Settings;
+use crate::{records::Records, settings::Settings};
 
 /// An AUC this far under chance is more likely a mix-up of labels than a bad detector.
 const SUSPICIOUS_AUC: f64 = 0.35;
 
 #[derive(Args)]
 pub struct EvaluateArgs {
-    /// The detector [default: starter-hardened]
+    /// The detector [default: the live one]
     #[arg(long)]
     detector: Option<String>,
     /// A file of labelled texts
     #[arg(long, value_name = "FILE")]
     data: PathBuf,
-    /// Apply this attack to every text first
+    /// Have the LLM rewrite every text first: cnn, nyt, sun, enquirer, a tone, or an instruction
+    #[arg(long, value_name = "STYLE")]
+    restyle: Option<String>,
+    /// Apply this attack to every text
     #[arg(long, value_name = "KIND")]
     attack: Option<AttackKind>,
     /// The attack's rate
@@ -48,6 +54,8 @@ pub struct Evaluation {
     pub scores: Scores,
     /// Rows whose text the detector was trained on.
     seen_in_training: usize,
+    /// Rows that could not be restyled.
+    left_out: usize,
     warnings: Vec<String>,
 }
 
@@ -56,51 +64,50 @@ pub fn run(args: EvaluateArgs, settings: &Settings, output: Output) -> Result<()
     let catalog = settings.catalog()?;
     let detector =
         Detector::clone(&*catalog.detector(args.detector.as_deref())?).cached_in(&settings.cache_dir);
-    let disguise = |row: usize, text: &str| match args.attack {
-        Some(kind) => Ok(catalog
-            .attack(Attack::new(kind, args.rate, args.seed.wrapping_add(row as u64))?, text, &|| true)?
-            .text),
-        None => Ok(text.to_owned()),
+    let restyling = args
+        .restyle
+        .as_deref()
+        .map(|style| anyhow::Ok((styles::instruction(style), settings.llm()?.llm, Records::open(settings)?)))
+        .transpose()?;
+
+    let disguise = |row: usize, text: &str| {
+        let text = match &restyling {
+            Some((instruction, llm, records)) => {
+                let rewrite = rewrite(&PaidLlm::new(&**llm, records, None, 0), instruction, text, None)?;
+                rewrite.ok().filter(|rewrite| change_of_facts(text, rewrite).is_none())
+            }
+            None => Some(text.to_owned()),
+        };
+        let (Some(kind), Some(text)) = (args.attack, &text) else { return Ok(text) };
+        let attack = Attack::new(kind, args.rate, args.seed.wrapping_add(row as u64))?;
+        Ok(Some(catalog.attack(attack, text, &|| true)?.text))
     };
     let evaluation = measure(&detector, &dataset, &args.reading.deceptive, disguise)?;
-    output.print(&evaluation, lines([describe(&dataset.name, &evaluation.scores)]))
-}
-
-/// The detector's class for each row.
-pub fn classes_of(dataset: &Dataset, classes: &Classes, deceptive: &[String]) -> Result<Vec<usize>> {
-    let labels = dataset.label_counts().into_keys().collect_vec();
-    let matched =
-        classes.matching(&labels, deceptive).with_context(|| format!("Could not score {}", dataset.name))?;
-    Ok(dataset.rows.iter().map(|row| matched[labels.partition_point(|label| *label < row.label)]).collect())
+    output.print(&evaluation, lines([describe(&measurement(dataset.name, &evaluation.scores))]))
 }
 
 pub fn measure(
     detector: &Detector,
     dataset: &Dataset,
     deceptive: &[String],
-    disguise: impl Fn(usize, &str) -> Result<String>,
+    disguise: impl Fn(usize, &str) -> Result<Option<String>>,
 ) -> Result<Evaluation> {
-    let card = detector.card();
-    let classes =
-        classes_of(dataset, &Classes { labels: &card.labels, deceptive: &card.deceptive }, deceptive)?;
     let mut progress = Progress::start(format!("Scoring {}", dataset.name), dataset.rows.len() as u64);
-    let mut predictions = Vec::new();
-    for (index, (row, class)) in dataset.rows.iter().zip(classes).enumerate() {
-        let probabilities = detector.probabilities(&disguise(index, &row.text)?);
-        predictions.push(Prediction {
-            class,
-            probabilities: probabilities.with_context(|| format!("Row {}", index + 1))?,
-        });
-        progress.advance(1);
-    }
-
-    let scores = Scores::of(&predictions);
-    let seen_in_training = dataset.count_among(detector.seen_texts());
+    let scores = score(detector, dataset, deceptive, |row, text| {
+        disguise(row, text).inspect(|_| progress.advance(1))
+    })?;
+    let (seen_in_training, left_out) =
+        (dataset.count_among(detector.seen_texts()), dataset.rows.len() - scores.rows);
     let mut warnings = Vec::new();
     if seen_in_training > 0 {
         warnings.push(format!(
             "The detector was trained on {seen_in_training} of these {} texts, which flatters the result",
-            scores.rows
+            dataset.rows.len()
+        ));
+    }
+    if left_out > 0 {
+        warnings.push(format!(
+            "Rows left out because their rewrite was unusable or changed the facts: {left_out}"
         ));
     }
     match scores.auc {
@@ -110,15 +117,11 @@ pub fn measure(
         Some(_) => {}
     }
     warn_of(&warnings);
-    Ok(Evaluation {
-        detector: card.id.clone(),
-        scores,
-        seen_in_training,
-        warnings: [dataset.warnings.clone(), warnings].concat(),
-    })
+    let warnings = [dataset.warnings.clone(), warnings].concat();
+    Ok(Evaluation { detector: detector.card().id.clone(), scores, seen_in_training, left_out, warnings })
 }
 
-pub fn describe(name: &str, scores: &Scores) -> String {
-    let auc = scores.auc.map_or("undefined".to_owned(), |auc| format!("{auc:.3}"));
-    format!("AUC {auc}  macro-F1 {:.3}  on {} rows of {name}", scores.macro_f1, scores.rows)
+pub fn describe(result: &Measurement) -> String {
+    let macro_f1 = result.macro_f1.map(|f1| format!("  macro-F1 {f1:.3}")).unwrap_or_default();
+    format!("AUC {}{macro_f1}  on {} rows: {}", wording::score(result.auc), result.rows, result.data)
 }

@@ -5,15 +5,17 @@ mod dataset;
 mod detectors;
 mod doctor;
 mod evaluate;
+mod recipe;
 mod train;
 
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
+use wolfcheck_llm::embedded;
 
-use crate::{server, settings::Settings};
+use crate::{server, settings::Settings, worker};
 
 /// Tells whether an article reads like deceptive news. It judges wording, and checks no facts.
 #[derive(Parser)]
@@ -32,6 +34,8 @@ struct Cli {
 enum Command {
     /// Serve the pages and the API
     Serve(server::ServeArgs),
+    /// Run queued training jobs; `serve` starts one itself
+    Worker(worker::WorkerArgs),
     /// Give the verdict on an article
     Check(article::CheckArgs),
     /// Disguise an article
@@ -40,36 +44,51 @@ enum Command {
     #[command(subcommand)]
     Dataset(dataset::DatasetCommand),
     /// Train a detector
-    Train(train::TrainArgs),
+    Train(Box<train::TrainArgs>),
     /// Measure a detector on labelled texts
     Evaluate(evaluate::EvaluateArgs),
     /// List the detectors, or print the card of one
     Detectors(detectors::DetectorsArgs),
-    /// Check the providers, their answers and their speed, with no network
+    /// Check inference, training and the embedded LLM, with no network
     Doctor,
+    #[command(hide = true)]
+    EmbeddedLlm { model: String },
 }
 
 pub fn run() -> Result<()> {
-    let Cli { command, json, settings } =
-        Cli::from_arg_matches(&with_variables(Cli::command()).get_matches())?;
+    let matches = with_variables(Cli::command()).get_matches();
+    let Cli { command, json, mut settings } = Cli::from_arg_matches(&matches)?;
+    let value_of = |arg: &Arg| {
+        Some((variable_of(arg.get_long()?), matches.get_raw(arg.get_id().as_str())?.next()?.to_owned()))
+    };
+    settings.variables =
+        Settings::augment_args(clap::Command::default()).get_arguments().filter_map(value_of).collect();
     let output = Output { json };
     match command {
         Command::Serve(args) => server::serve(args, &settings),
         Command::Check(args) => article::check(args, &settings, output),
         Command::Attack(args) => article::attack(args, &settings, output),
         Command::Dataset(command) => dataset::run(command, &settings, output),
-        Command::Train(args) => train::run(args, &settings, output),
+        Command::Train(args) => train::run(*args, &settings, output),
         Command::Evaluate(args) => evaluate::run(args, &settings, output),
         Command::Detectors(args) => detectors::run(args, &settings, output),
+        Command::Worker(args) => worker::work(args, settings),
+        Command::EmbeddedLlm { model } => {
+            embedded::serve_parent(|| embedded::provide_gguf(&model, &settings.hub(), &settings.cache_dir))
+        }
         Command::Doctor => doctor::run(&settings, output),
     }
+}
+
+fn variable_of(flag: &str) -> String {
+    format!("WOLFCHECK_{}", flag.replace('-', "_").to_uppercase())
 }
 
 /// Gives every flag its variable: `--data-dir` has `WOLFCHECK_DATA_DIR`.
 fn with_variables(command: clap::Command) -> clap::Command {
     command.mut_subcommands(with_variables).mut_args(|arg| match arg.get_long() {
         Some(flag) => {
-            let variable = format!("WOLFCHECK_{}", flag.replace('-', "_").to_uppercase());
+            let variable = variable_of(flag);
             let is_switch = matches!(arg.get_action(), clap::ArgAction::SetTrue);
             let arg = arg.env(variable).hide_env_values(true);
             if is_switch { arg.value_parser(clap::builder::BoolishValueParser::new()) } else { arg }

@@ -2,35 +2,34 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use itertools::Itertools;
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use parking_lot::Mutex;
 use serde_json::json;
-use wolfcheck_detect::{
-    Detector, Featurizer, Reading,
-    bundle::{Bundle, DataFile, Measurement, Provenance, Training, Weights},
-    progress::Progress,
-};
+use sha2::{Digest, Sha256};
+use wolfcheck_detect::{Detector, progress::Progress};
 use wolfcheck_lab::{
-    corpus::Corpus,
-    dataset::{Content, Dataset, fingerprint},
-    labels::{self, Classes},
-    metrics::Scores,
-    vanilla::{self, HeadLearner},
+    adstyle::best_round,
+    dataset::{Content, Dataset},
+    labels::Classes,
 };
-use wolfcheck_learn::{LinearHead, fit_linear_head};
-
-use super::{Output, dataset::DatasetArgs, evaluate, lines, warn_of};
-use crate::{
-    settings::{Settings, positive},
-    store,
+use wolfcheck_shared::{
+    limits::thousands,
+    recipe::Estimate,
+    training::Event,
+    wording::{duration, score},
 };
+use wolfcheck_train::{Data, Keeper, PaidLlm, Run, adstyle, classes_of, estimate, measurement, vanilla};
 
-#[derive(Clone, Copy, ValueEnum)]
+use super::{Output, dataset::DatasetArgs, evaluate, lines, recipe::RecipeArgs, warn_of};
+use crate::{records::Records, settings::Settings, shelf};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Method {
-    /// A linear head on frozen features; rewrites count as further rows
+    /// Plain training; rewrites count as further rows
     Vanilla,
+    /// Rounds in which an LLM finds the styles that confuse the detector most
+    Adstyle,
 }
 
 #[derive(Args)]
@@ -52,167 +51,150 @@ pub struct TrainArgs {
     /// What the detector is for, and its limits, for its card
     #[arg(long)]
     description: Option<String>,
-    /// A BERT, DistilBERT or RoBERTa encoder: its name on the hub, or a folder
-    #[arg(long, default_value = "FacebookAI/roberta-base")]
-    encoder: String,
-    /// How many of the encoder's layers run [default: three quarters]
-    #[arg(long)]
-    layers: Option<usize>,
-    /// The length of a window
-    #[arg(long, default_value_t = 192)]
-    window_tokens: usize,
-    /// The most that the text after the opening window can weigh, from 0 to 1
-    #[arg(long, default_value_t = 0.5)]
-    later_share: f32,
-    /// How many windows are read of each training text
-    #[arg(long, default_value_t = 2, value_parser = positive())]
-    train_windows: usize,
-    /// Do not undo look-alikes and invisible characters, in training or afterwards
-    #[arg(long)]
-    no_repair: bool,
-    /// Decides the folds of cross-validation
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
     /// Write the detector's folder here, and not to the data folder
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    /// Stop after buying this many LLM tokens; the same command goes on from there
+    #[arg(long)]
+    token_budget: Option<u64>,
+    /// Only say what AdStyle would cost
+    #[arg(long)]
+    estimate: bool,
+    #[command(flatten)]
+    recipe: RecipeArgs,
     #[command(flatten)]
     reading: DatasetArgs,
 }
 
 pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
     // Whatever can be refused is refused before the slow part.
-    ensure!((0.0..=1.0).contains(&args.later_share), "--later-share is from 0 to 1");
+    let recipe = args.recipe.recipe()?;
     let open = |paths: &[PathBuf], content: Content| -> Result<Vec<Dataset>> {
         paths.iter().map(|path| args.reading.open(path, content, settings)).collect()
     };
-    let (originals, rewrites) =
-        (open(&args.train, Content::Labelled)?, open(&args.rewrites, Content::Rewrites)?);
+    let data = Data::join(
+        &open(&args.train, Content::Labelled)?,
+        &open(&args.rewrites, Content::Rewrites)?,
+        &args.reading.deceptive,
+    )?;
+    warn_of(&data.corpus.warnings);
     let tests = open(&args.test, Content::Labelled)?;
-    let corpus = Corpus::join(&originals, &rewrites)?;
-    warn_of(&corpus.warnings);
-    let deceptive = labels::deceptive(&corpus.labels, &args.reading.deceptive)?;
     for test in &tests {
-        evaluate::classes_of(test, &Classes { labels: &corpus.labels, deceptive: &deceptive }, &[])?;
+        classes_of(test, &Classes { labels: &data.corpus.labels, deceptive: &data.deceptive }, &[])?;
+    }
+    let chosen = (args.method == Method::Adstyle || args.estimate).then(|| settings.llm()).transpose()?;
+    if let Some(chosen) = &chosen {
+        let cost = estimate(&recipe, &data.corpus, chosen.pace)?;
+        if args.estimate {
+            return output.print(&cost, lines([describe_cost(&cost)]));
+        }
+        tracing::info!("{}", describe_cost(&cost));
     }
     args.prepare_destination(settings)?;
 
     let encoders = settings.encoders()?;
-    let encoder = encoders.open_source(&args.encoder, args.layers)?;
-    let reading =
-        Reading { repair: !args.no_repair, window_tokens: args.window_tokens, later_share: args.later_share };
-    let budget = (args.train_windows * args.window_tokens).min(settings.limits().max_tokens);
-    let featurizer = Featurizer::new(encoder, reading, budget)?.cached_in(&settings.cache_dir);
-    let features = features_of(
-        &corpus,
-        &featurizer,
-        &format!("Reading the texts on {}", encoders.runtime().provider()),
-    )?;
-
-    tracing::info!("Fitting the head");
-    let Method::Vanilla = args.method;
-    let trained = vanilla::train(&LogisticRegression, &corpus, features.view(), args.seed)?;
-    let seen = corpus.examples.iter().map(|example| fingerprint(&example.text)).sorted().dedup().collect();
-    let mut results = trained
-        .held_out
-        .into_iter()
-        .map(|(name, scores)| (format!("{name}, cross-validated"), scores))
-        .collect_vec();
-    let provenance = Provenance {
-        id: args.name.clone(),
-        description: args
-            .description
-            .clone()
-            .unwrap_or_else(|| format!("Trained on {} texts.", corpus.examples.len())),
-        labels: corpus.labels.clone(),
-        deceptive,
-        training: Training {
-            method: "vanilla".to_owned(),
-            date: jiff::Timestamp::now().to_string()[.."YYYY-MM-DD".len()].to_owned(),
-            seed: args.seed,
-            settings: json!({"depth": "head", "penalty": trained.penalty, "train_windows": args.train_windows}),
-            data: data_files(&originals, "train").chain(data_files(&rewrites, "rewrites")).collect(),
+    let stage = Mutex::new(None);
+    let run = Run {
+        recipe: &recipe,
+        data,
+        name: args.name.clone(),
+        description: args.description.clone(),
+        encoders: &encoders,
+        cache_dir: &settings.cache_dir,
+        accelerator: settings.accelerator(encoders.runtime().provider()),
+        watcher: &|event| {
+            report(event, &mut stage.lock());
+            Ok(())
         },
     };
-    let mut bundle = Bundle::new(&featurizer, Weights { seen, ..trained.head }, provenance)?;
+    let (mut trained, records) = match chosen {
+        Some(chosen) => {
+            // The same command finds the same checkpoints.
+            let identity = json!([
+                recipe,
+                run.data.files,
+                run.data.corpus.labels,
+                run.data.corpus.examples.len(),
+                chosen.llm.name()
+            ]);
+            let records =
+                Records::open(settings)?.for_run(&hex::encode(Sha256::digest(identity.to_string())));
+            let llm = PaidLlm::new(&*chosen.llm, &records, args.token_budget, 0);
+            let trained = adstyle(run, &llm, chosen.pace, &records)?;
+            tracing::info!(
+                "Bought {} LLM replies, for {} tokens",
+                llm.calls().1,
+                thousands(llm.tokens_spent() as usize)
+            );
+            (trained, Some(records))
+        }
+        None => (vanilla(run)?, None),
+    };
+    stage.lock().take();
 
-    let detector = Detector::open(bundle.clone(), &encoders, settings.limits().max_tokens)?
+    let detector = Detector::open(trained.bundle.clone(), &encoders, settings.limits().max_tokens)?
         .cached_in(&settings.cache_dir);
-    for test in &tests {
-        results.push((
-            test.name.clone(),
-            evaluate::measure(&detector, test, &[], |_, text| Ok(text.to_owned()))?.scores,
-        ));
+    for test in tests {
+        let evaluation = evaluate::measure(&detector, &test, &[], |_, text| Ok(Some(text.to_owned())))?;
+        trained.bundle.card.results.push(measurement(test.name, &evaluation.scores));
     }
-    bundle.card.results = results.iter().map(|(name, scores)| measurement(name, scores)).collect();
     match &args.output_dir {
-        Some(folder) => store::write_bundle(&bundle, folder)?,
-        None => settings.store().save(&bundle)?,
+        Some(folder) => shelf::write_bundle(&trained.bundle, folder)?,
+        None => settings.shelf().save(&trained.bundle)?,
     }
+    records.iter().try_for_each(|records| records.keep_only(&[]))?;
 
-    let card = &bundle.card;
-    let document = json!({"detector": card.id, "labels": card.labels, "results": card.results, "rounds": []});
-    let report = results.iter().map(|(name, scores)| evaluate::describe(name, scores));
-    output.print(&document, lines(report.chain([format!("Saved the detector {}", card.id)])))
+    let (card, rounds) = (&trained.bundle.card, &trained.rounds);
+    let document = json!({
+        "detector": card.id, "labels": card.labels, "results": card.results, "warm_start": rounds.first(),
+        "rounds": rounds.get(1..).unwrap_or_default(), "kept_round": rounds.first().map(|_| best_round(rounds)),
+    });
+    let prompts = card.training.prompts.iter().map(|prompt| format!("Trained against {prompt:?}"));
+    let results = card.results.iter().map(evaluate::describe);
+    output.print(&document, lines(prompts.chain(results).chain([format!("Saved the detector {}", card.id)])))
 }
 
 impl TrainArgs {
     fn prepare_destination(&self, settings: &Settings) -> Result<()> {
-        let Some(folder) = &self.output_dir else { return settings.store().prepare(self.name.as_deref()) };
+        let Some(folder) = &self.output_dir else { return settings.shelf().prepare(self.name.as_deref()) };
         if let Some(name) = &self.name {
-            store::ensure_valid_id(name)?;
+            shelf::ensure_valid_id(name)?;
             ensure!(!folder.join(name).exists(), "{} exists already", folder.join(name).display());
         }
-        store::prepare_folder(folder)
+        shelf::prepare_folder(folder)
     }
 }
 
-fn features_of(corpus: &Corpus, featurizer: &Featurizer, what: &str) -> Result<Array2<f32>> {
-    let mut progress = Progress::start(what.to_owned(), corpus.examples.len() as u64);
-    let mut features = Array2::zeros((corpus.examples.len(), featurizer.encoder().width()));
-    for (example, mut row) in corpus.examples.iter().zip(features.rows_mut()) {
-        let found = featurizer.features(&example.text, &|| true);
-        row.assign(
-            &found
-                .with_context(|| format!("Could not read a text of {}", corpus.files[example.file]))?
-                .vector,
-        );
-        progress.advance(1);
-    }
-    Ok(features)
+fn describe_cost(cost: &Estimate) -> String {
+    let [calls, tokens] = [cost.llm_calls, cost.llm_tokens].map(|count| thousands(count as usize));
+    format!("AdStyle needs up to {calls} LLM calls, about {tokens} tokens, and {}", duration(cost.seconds))
 }
 
-fn data_files(datasets: &[Dataset], role: &str) -> impl Iterator<Item = DataFile> {
-    datasets.iter().map(move |dataset| DataFile {
-        file: dataset.name.clone(),
-        role: role.to_owned(),
-        sha256: dataset.sha256.clone(),
-        rows: dataset.rows.len(),
-        labels: dataset.label_counts().into_iter().filter(|(label, _)| !label.is_empty()).collect(),
-    })
-}
-
-fn measurement(name: &str, scores: &Scores) -> Measurement {
-    Measurement { data: name.to_owned(), rows: scores.rows, auc: scores.auc, macro_f1: scores.macro_f1 }
-}
-
-struct LogisticRegression;
-
-impl HeadLearner for LogisticRegression {
-    type Head = Weights;
-
-    fn fit(
-        &self,
-        features: ArrayView2<f32>,
-        classes: &[usize],
-        class_count: usize,
-        penalty: f64,
-    ) -> Result<Weights> {
-        let LinearHead { weight, bias } = fit_linear_head(features, classes, class_count, penalty)?;
-        Ok(Weights { head: weight, bias, seen: Vec::new() })
-    }
-
-    fn probabilities(&self, head: &Weights, features: ArrayView1<f32>) -> Vec<f64> {
-        head.probabilities(features)
+/// `shown` is the stage whose progress is on the screen.
+fn report(event: Event, shown: &mut Option<(String, Progress)>) {
+    match event {
+        Event::Progress { stage, done, total, .. } => match shown {
+            Some((name, progress)) if *name == stage => progress.set(done as u64),
+            _ => *shown = Some((stage.clone(), Progress::start(stage, total as u64))),
+        },
+        Event::Candidate { candidate, .. } if candidate.reason.is_none() => {
+            *shown = None;
+            tracing::info!(
+                "{:?}: AUC {}, coherency {}",
+                candidate.prompt,
+                score(candidate.auc),
+                score(candidate.coherency)
+            );
+        }
+        Event::Round { round } => {
+            *shown = None;
+            let (clean, attacked) = (score(round.clean_auc), score(round.attacked_auc));
+            tracing::info!(
+                "Round {}: loss {:.3}, validation AUC {clean} clean and {attacked} attacked",
+                round.number,
+                round.loss
+            );
+        }
+        _ => {}
     }
 }

@@ -12,12 +12,11 @@ use wolfcheck_shared::{
 
 use super::{
     App,
-    error::{ApiError, JsonBody},
+    error::{ApiError, JsonBody, Reply},
+    rewrite, team,
 };
 
-type Reply<T> = Result<Json<T>, ApiError>;
-
-pub fn routes() -> Router<Arc<App>> {
+pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     let about = OpenApi::new(Info::new("Wolfcheck", env!("CARGO_PKG_VERSION")), Paths::new());
     let (router, document) = OpenApiRouter::with_openapi(about)
         .routes(routes!(check_health))
@@ -27,6 +26,8 @@ pub fn routes() -> Router<Arc<App>> {
         .routes(routes!(check_batch))
         .routes(routes!(attack_text))
         .routes(routes!(find_neighbours))
+        .merge(rewrite::routes())
+        .merge(team::routes(app))
         .split_for_parts();
     router.route("/api/openapi.json", get(async || Json(document)))
 }
@@ -41,13 +42,19 @@ async fn check_health() -> &'static str {
 #[utoipa::path(get, path = "/api/v1/status", responses((status = OK, body = Status)))]
 async fn show_status(State(app): State<Arc<App>>) -> Json<Status> {
     let version = env!("CARGO_PKG_VERSION").to_owned();
-    Json(Status { version, provider: app.catalog.provider().to_string(), limits: app.limits })
+    Json(Status {
+        version,
+        provider: app.catalog.provider().to_string(),
+        limits: app.limits,
+        llm: app.llm.llm.name(),
+        llm_host: app.llm.host.clone(),
+    })
 }
 
 /// The starters and the trained detectors.
 #[utoipa::path(get, path = "/api/v1/detectors", responses((status = OK, body = DetectorList)))]
 async fn list_detectors(State(app): State<Arc<App>>) -> Reply<DetectorList> {
-    let listing = tokio::task::spawn_blocking(move || app.catalog.store().list());
+    let listing = tokio::task::spawn_blocking(move || app.catalog.shelf().list(&app.catalog.live()));
     Ok(Json(listing.await.map_err(anyhow::Error::from)?))
 }
 

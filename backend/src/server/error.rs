@@ -15,8 +15,10 @@ use wolfcheck_shared::{
     limits::{TextError, thousands},
 };
 
+use wolfcheck_store::Refusal;
+
 use super::App;
-use crate::store::UnknownDetector;
+use crate::shelf::UnknownDetector;
 
 const LONGEST_ECHO: usize = 400;
 
@@ -38,6 +40,18 @@ pub enum ApiError {
     Rate(#[from] InvalidRate),
     #[error(transparent)]
     UnknownDetector(UnknownDetector),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("Sign in first, or send an API token as `Authorization: Bearer …`.")]
+    SignedOut,
+    #[error("That name and password do not match.")]
+    WrongPassword,
+    #[error("This request comes from another site, which is not allowed.")]
+    ForeignOrigin,
+    #[error("{0}")]
+    Upstream(String),
+    #[error("The server's disk is full. Nothing was saved; make room and try again.")]
+    DiskFull,
     #[error("There is nothing at this address. /api/openapi.json lists the routes.")]
     NotFound,
     #[error("This address does not take that method. /api/openapi.json lists the routes.")]
@@ -52,9 +66,23 @@ impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> Self {
         (error.downcast().map(Self::UnknownDetector))
             .or_else(|error| error.downcast().map(Self::Text))
-            .unwrap_or_else(Self::Internal)
+            .or_else(|error| error.downcast().map(Self::Refused))
+            .unwrap_or_else(|error| {
+                if wolfcheck_store::is_disk_full(&error) { Self::DiskFull } else { Self::Internal(error) }
+            })
     }
 }
+
+/// For work whose errors are all about what the user supplied.
+pub fn invalid(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Refusal>() || wolfcheck_store::is_disk_full(&error) {
+        error
+    } else {
+        Refusal::Invalid(format!("{error:#}")).into()
+    }
+}
+
+pub type Reply<T> = Result<Json<T>, ApiError>;
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
@@ -69,7 +97,14 @@ impl IntoResponse for ApiError {
             Self::Malformed(status, _) => (*status, "malformed_request"),
             Self::Rate(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_rate"),
             Self::UnknownDetector(_) => (StatusCode::NOT_FOUND, "unknown_detector"),
-            Self::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+            Self::Refused(Refusal::Invalid(_)) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid"),
+            Self::Refused(Refusal::Conflict(_)) => (StatusCode::CONFLICT, "conflict"),
+            Self::NotFound | Self::Refused(Refusal::Missing(_)) => (StatusCode::NOT_FOUND, "not_found"),
+            Self::SignedOut => (StatusCode::UNAUTHORIZED, "signed_out"),
+            Self::WrongPassword => (StatusCode::UNAUTHORIZED, "wrong_password"),
+            Self::ForeignOrigin => (StatusCode::FORBIDDEN, "foreign_origin"),
+            Self::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream"),
+            Self::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::Busy => (StatusCode::TOO_MANY_REQUESTS, "busy"),
             Self::Internal(cause) => {

@@ -9,7 +9,7 @@ use rust_embed::Embed;
 use super::error::ApiError;
 
 /// The addresses that the front end's router knows.
-const PAGES: [&str; 2] = ["", "attack"];
+const PAGES: [&str; 9] = ["", "attack", "datasets", "detectors", "join", "sign-in", "team", "train", "jobs"];
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]
@@ -17,13 +17,14 @@ struct Assets;
 
 pub async fn serve_page(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, ApiError> {
     let path = uri.path().trim_matches('/');
-    if path.split('/').next() == Some("api") || !matches!(method, Method::GET | Method::HEAD) {
+    let section = path.split('/').next().unwrap_or_default();
+    if section == "api" || !matches!(method, Method::GET | Method::HEAD) {
         return Err(ApiError::NotFound);
     }
     let (status, file) = match Assets::get(path) {
         Some(file) => (StatusCode::OK, file),
         None => {
-            let status = if PAGES.contains(&path) { StatusCode::OK } else { StatusCode::NOT_FOUND };
+            let status = if PAGES.contains(&section) { StatusCode::OK } else { StatusCode::NOT_FOUND };
             (status, Assets::get("index.html").ok_or(ApiError::NotFound)?)
         }
     };

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     changes::{Attacked, Change},
     swaps::{Neighbours, is_swappable, swappable_words},
+    words::is_negation,
 };
 use self::{edits::Dice, style::Style};
 

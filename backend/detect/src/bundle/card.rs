@@ -31,6 +31,8 @@ pub struct Card {
 pub enum Kind {
     /// A linear head on the average of an encoder's token states.
     LinearHead,
+    /// A hidden layer and a linear one on the first token's state.
+    FirstTokenHead,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -54,6 +56,9 @@ pub struct Training {
     pub seed: u64,
     pub settings: serde_json::Value,
     pub data: Vec<DataFile>,
+    /// The prompts that AdStyle chose, up to the round that was kept.
+    #[serde(default)]
+    pub prompts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +77,7 @@ pub struct Measurement {
     pub data: String,
     pub rows: usize,
     pub auc: Option<f64>,
-    pub macro_f1: f64,
+    pub macro_f1: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

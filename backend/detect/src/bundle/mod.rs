@@ -3,20 +3,28 @@
 mod card;
 mod weights;
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use wolfcheck_shared::examples;
 
-pub use self::{card::*, weights::Weights};
+pub use self::{
+    card::*,
+    weights::{Dense, Weights},
+};
 use crate::{Featurizer, digest};
 
 pub const CARD_FILE: &str = "card.json";
+pub const ENCODER_FOLDER: &str = "encoder";
 pub const WEIGHTS_FILE: &str = "weights.safetensors";
 
 #[derive(Clone)]
 pub struct Bundle {
     pub card: Card,
     pub weights: Weights,
+    /// The folder of its own encoder, if it was fine-tuned or imported.
+    pub encoder_files: Option<PathBuf>,
 }
 
 /// What only the trainer knows about a new detector.
@@ -30,7 +38,7 @@ pub struct Provenance {
 }
 
 impl Bundle {
-    /// A linear head on the features of `featurizer`.
+    /// A head on the features of `featurizer`.
     pub fn new(featurizer: &Featurizer, weights: Weights, provenance: Provenance) -> Result<Self> {
         let Provenance { id, description, labels, deceptive, training } = provenance;
         let components = Components {
@@ -42,15 +50,16 @@ impl Bundle {
         let openings =
             [examples::WIRE_REPORT, examples::MIRACLE_CURE].map(|text| text.lines().next().unwrap_or(text));
         let probes = openings.into_iter().map(|text| {
-            let features = featurizer.features(text, &|| true)?;
+            let features = featurizer.unbounded().features(text, &|| true)?;
             Ok(Probe { text: text.to_owned(), probabilities: weights.probabilities(features.vector.view()) })
         });
+        let is_linear = weights.hidden.is_none();
         let card = Card {
             format_version: FORMAT_VERSION,
             id: id.unwrap_or_else(|| format!("{}-{}", training.method, &content[..8])),
             description,
-            kind: Kind::LinearHead,
-            capabilities: Capabilities { highlights: true, pictures: false },
+            kind: if is_linear { Kind::LinearHead } else { Kind::FirstTokenHead },
+            capabilities: Capabilities { highlights: is_linear, pictures: false },
             probes: probes.collect::<Result<_>>()?,
             labels,
             deceptive,
@@ -58,7 +67,7 @@ impl Bundle {
             training,
             results: Vec::new(),
         };
-        Ok(Self { card, weights })
+        Ok(Self { card, weights, encoder_files: None })
     }
 
     pub fn from_files(card: &[u8], weights: &[u8]) -> Result<Self> {
@@ -79,10 +88,10 @@ impl Bundle {
         );
         let weights = Weights::from_bytes(weights)?;
         ensure!(
-            weights.bias.len() == card.labels.len(),
+            weights.output.bias.len() == card.labels.len(),
             "The card and the weights disagree on the number of labels"
         );
-        Ok(Self { card, weights })
+        Ok(Self { card, weights, encoder_files: None })
     }
 
     pub fn to_files(&self) -> Result<[(&'static str, Vec<u8>); 2]> {

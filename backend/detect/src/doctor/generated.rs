@@ -4,10 +4,12 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-use safetensors::{Dtype, tensor::TensorView};
 use serde_json::json;
 
-use crate::encoder::{CONFIG, TOKENIZER, WEIGHTS, checkpoint::BERT_PARTS};
+use crate::{
+    encoder::{CONFIG, TOKENIZER, WEIGHTS, checkpoint::BERT_PARTS},
+    tensors,
+};
 
 const POSITIONS: usize = 514;
 const HEAD_WIDTH: usize = 64;
@@ -54,10 +56,7 @@ impl Generated {
                 (0..shape.iter().product()).map(|_| centre + rng.random_range(-spread..spread)).collect();
             tensors.push((name, shape, values));
         }
-        let views = (tensors.iter()).map(|(name, shape, values)| {
-            Ok((name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values))?))
-        });
-        Ok(safetensors::serialize_to_file(views.collect::<Result<Vec<_>>>()?, None, &folder.join(WEIGHTS))?)
+        Ok(fs::write(folder.join(WEIGHTS), tensors::serialize(&tensors, &[])?)?)
     }
 
     fn shapes(&self, vocabulary: usize) -> Vec<(String, Vec<usize>)> {

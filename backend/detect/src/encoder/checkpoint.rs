@@ -2,18 +2,18 @@
 
 use std::{fs::File, path::Path};
 
-use anyhow::{Context, Result, bail, ensure};
-use half::{bf16, f16};
+use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 use ndarray::{Array, Array1, Array2, Dimension, IntoDimension, s};
-use safetensors::{Dtype, SafeTensors};
+use safetensors::SafeTensors;
 
 use super::{
     WEIGHTS,
     architecture::{Architecture, Family},
 };
+use crate::tensors::floats;
 
-const WORDS: &str = "embeddings.word_embeddings.weight";
+pub const WORDS: &str = "embeddings.word_embeddings.weight";
 /// In the order of the fields of [`Layer`].
 pub const BERT_PARTS: [&str; 8] = [
     "attention.self.query",
@@ -152,13 +152,9 @@ impl Checkpoint {
             tensors.names().into_iter().find_map(|name| name.strip_suffix(WORDS)).unwrap_or_default();
         let tensor = (names.iter().find_map(|name| tensors.tensor(&format!("{prefix}{name}")).ok()))
             .with_context(|| format!("{WEIGHTS} has no tensor {}", names[0]))?;
-        let halves = || tensor.data().as_chunks().0.iter().copied();
-        let values = match tensor.dtype() {
-            Dtype::F32 => bytemuck::pod_collect_to_vec(tensor.data()),
-            Dtype::F16 => halves().map(|bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
-            Dtype::BF16 => halves().map(|bytes| bf16::from_le_bytes(bytes).to_f32()).collect(),
-            other => bail!("{} is stored as {other:?}, but only floating-point weights work", names[0]),
-        };
-        Ok((tensor.shape().to_vec(), values))
+        Ok((
+            tensor.shape().to_vec(),
+            floats(&tensor).with_context(|| format!("Could not read {}", names[0]))?,
+        ))
     }
 }

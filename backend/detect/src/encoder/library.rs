@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 use anyhow::{Context, Result};
@@ -17,7 +17,7 @@ pub struct Encoders {
     runtime: Runtime,
     sources: Sources,
     graphs: PathBuf,
-    open: Mutex<HashMap<String, Arc<Encoder>>>,
+    open: Mutex<HashMap<String, Arc<Mutex<Weak<Encoder>>>>>,
 }
 
 impl Encoders {
@@ -32,18 +32,31 @@ impl Encoders {
 
     /// Opens a folder, or a repository of the hub, to the depth of `layers`.
     pub fn open_source(&self, source: &str, layers: Option<usize>) -> Result<Arc<Encoder>> {
-        self.open(&self.sources.identify(source, layers)?)
+        self.open(&self.sources.identify(source, layers)?, None)
+    }
+
+    /// Opens the folder that [`Tunable::write`](super::Tunable::write) filled.
+    pub fn open_tuned(&self, folder: &Path, base: &EncoderId) -> Result<Arc<Encoder>> {
+        let sha256 = self.sources.identify(&folder.to_string_lossy(), Some(base.layers))?.sha256;
+        self.open(&EncoderId { sha256, ..base.clone() }, Some(folder))
+    }
+
+    /// The folder of the encoder's config, tokenizer and weights.
+    pub fn files_of(&self, id: &EncoderId, own: Option<&Path>) -> Result<PathBuf> {
+        self.sources.locate(id, own)
     }
 
     /// Needs the encoder's own files only the first time.
-    pub fn open(&self, id: &EncoderId) -> Result<Arc<Encoder>> {
-        let mut open = self.open.lock();
-        if let Some(encoder) = open.get(&id.key()) {
-            return Ok(encoder.clone());
+    pub fn open(&self, id: &EncoderId, own: Option<&Path>) -> Result<Arc<Encoder>> {
+        // Each encoder has a lock of its own, so that one being downloaded does not hold up the others.
+        let slot = self.open.lock().entry(id.key()).or_default().clone();
+        let mut slot = slot.lock();
+        if let Some(encoder) = slot.upgrade() {
+            return Ok(encoder);
         }
         let folder = self.graphs.join(format!("v{}-{}", graph::VERSION, id.key()));
         if !folder.exists() {
-            self.convert(id, &folder)?;
+            self.convert(id, &self.files_of(id, own)?, &folder)?;
         }
         let encoder = Encoder::open(&self.runtime, id.clone(), &folder).with_context(|| {
             format!(
@@ -52,15 +65,16 @@ impl Encoders {
                 folder.display()
             )
         })?;
-        Ok(open.entry(id.key()).or_insert(Arc::new(encoder)).clone())
+        let encoder = Arc::new(encoder);
+        *slot = Arc::downgrade(&encoder);
+        Ok(encoder)
     }
 
-    fn convert(&self, id: &EncoderId, folder: &Path) -> Result<()> {
-        let files = self.sources.locate(id)?;
+    fn convert(&self, id: &EncoderId, files: &Path, folder: &Path) -> Result<()> {
         tracing::info!("Building the ONNX graph of {}", id.source);
         fs::create_dir_all(&self.graphs)?;
         let draft = tempfile::tempdir_in(&self.graphs)?;
-        graph::write(&Checkpoint::open(&files)?, id.layers, draft.path())
+        graph::write(&Checkpoint::open(files)?, id.layers, draft.path())
             .with_context(|| format!("Could not convert {}", id.source))?;
         for name in [CONFIG, TOKENIZER] {
             fs::copy(files.join(name), draft.path().join(name))?;

@@ -6,6 +6,7 @@ mod graph;
 mod library;
 mod onnx;
 mod source;
+mod tunable;
 
 use std::path::{Path, PathBuf};
 
@@ -18,8 +19,12 @@ use tokenizers::Tokenizer;
 
 use self::architecture::Architecture;
 pub(crate) use self::graph::{WORD_EMBEDDINGS, trial_graph};
-pub use self::{library::Encoders, source::EncoderId};
-use crate::{Runtime, digest};
+pub use self::{
+    library::Encoders,
+    source::{EncoderId, FILES},
+    tunable::Tunable,
+};
+use crate::{Pooling, Runtime, digest};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -74,7 +79,8 @@ impl Encoder {
         self.architecture.max_tokens()
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// Where its ONNX graph is.
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -86,12 +92,15 @@ impl Encoder {
         Ok(self.tokenizer.encode_fast(text, false).map_err(|error| anyhow!(error))?.get_ids().to_vec())
     }
 
+    pub fn framed(&self, tokens: &[u32]) -> Vec<u32> {
+        [&self.frame[..1], tokens, &self.frame[1..]].concat()
+    }
+
     /// One row for each token, with the opening token first and the closing one last.
     ///
     /// A window runs alone and unpadded, so nothing but its own tokens can change the result.
     pub fn states(&self, tokens: &[u32]) -> Result<Array2<f32>> {
-        let framed: Vec<i32> =
-            [&self.frame[..1], tokens, &self.frame[1..]].concat().into_iter().map(u32::cast_signed).collect();
+        let framed: Vec<i32> = self.framed(tokens).into_iter().map(u32::cast_signed).collect();
         let length = framed.len();
         let input = Tensor::from_array(([1, length], framed))?;
         let mut session = self.session.lock();
@@ -101,14 +110,20 @@ impl Encoder {
     }
 
     /// Names this encoder's pass over these tokens.
-    pub(crate) fn window_key(&self, tokens: &[u32]) -> String {
-        digest::sha256([self.id.key().as_bytes(), bytemuck::cast_slice(tokens)].concat())
+    pub(crate) fn window_key(&self, tokens: &[u32], pooling: Pooling) -> String {
+        let suffix: &[u8] = if pooling == Pooling::FirstToken { b"first" } else { b"" };
+        digest::sha256([self.id.key().as_bytes(), bytemuck::cast_slice(tokens), suffix].concat())
     }
 
-    /// The average state of the text's own tokens.
-    pub(crate) fn window_mean(&self, tokens: &[u32]) -> Result<Array1<f32>> {
-        self.recent.get_or_insert_with(&self.window_key(tokens), || {
-            self.states(tokens)?.slice(s![1..-1, ..]).mean_axis(Axis(0)).context("The window is empty")
+    pub(crate) fn pooled(&self, tokens: &[u32], pooling: Pooling) -> Result<Array1<f32>> {
+        self.recent.get_or_insert_with(&self.window_key(tokens, pooling), || {
+            let states = self.states(tokens)?;
+            match pooling {
+                Pooling::Mean => {
+                    states.slice(s![1..=tokens.len(), ..]).mean_axis(Axis(0)).context("The window is empty")
+                }
+                Pooling::FirstToken => Ok(states.row(0).to_owned()),
+            }
         })
     }
 }

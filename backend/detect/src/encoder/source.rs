@@ -13,16 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::{CONFIG, TOKENIZER, WEIGHTS, architecture::Architecture};
 use crate::{
     digest,
-    hub::{Hub, RemoteFile},
+    hub::{self, Hub, RemoteFile},
 };
 
-const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
+pub const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 const REVISION_FILE: &str = "revision";
 
 /// Says exactly which encoder a detector was trained on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EncoderId {
-    /// A repository on the hub, or the absolute path of a folder.
+    /// A repository on the hub, or the absolute path of a folder. For a fine-tuned encoder, what it started from.
     pub source: String,
     /// The repository's commit, where it is known.
     pub revision: Option<String>,
@@ -66,25 +66,21 @@ impl Sources {
         Ok(EncoderId { source, revision, sha256, layers })
     }
 
-    /// A folder that holds exactly the files of `id`.
-    pub fn locate(&self, id: &EncoderId) -> Result<PathBuf> {
-        if !Path::new(&id.source).is_absolute() {
+    /// A folder that holds exactly the files of `id`. A detector that brings its `own` needs no other.
+    pub fn locate(&self, id: &EncoderId, own: Option<&Path>) -> Result<PathBuf> {
+        let Some(folder) = own.or(Some(Path::new(&id.source)).filter(|path| path.is_absolute())) else {
             return self.download(&id.source, Some(id));
-        }
+        };
         for name in FILES {
-            let is_same = id.sha256.get(name) == Some(&digest_in(Path::new(&id.source), name)?);
-            ensure!(is_same, "{name} in {} has changed since the detector was trained", id.source);
+            let is_same = id.sha256.get(name) == Some(&digest_in(folder, name)?);
+            ensure!(is_same, "{name} in {} has changed since the detector was trained", folder.display());
         }
-        Ok(PathBuf::from(&id.source))
+        Ok(folder.to_owned())
     }
 
     fn download(&self, repository: &str, pinned: Option<&EncoderId>) -> Result<PathBuf> {
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
         ensure!(
-            repository.split('/').count() <= 2 && repository.split('/').all(is_name),
+            hub::is_repository_name(repository),
             "{repository} is neither a folder nor a name on the hub, such as FacebookAI/roberta-base"
         );
         let folder = self.downloads.join(repository.replace('/', "--"));

@@ -1,7 +1,10 @@
 //! Finds the header, and the text, label and id in it.
 
+use std::fmt;
+
 use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
+use wolfcheck_shared::{styles, team::Mapping};
 
 use super::{Content, Record};
 
@@ -24,22 +27,29 @@ const ID_NAMES: &[&str] = &["id"];
 /// How far down the header may stand, under titles and notes.
 pub const HEADER_SEARCH_ROWS: usize = 30;
 
-/// The user's own choice of columns.
-#[derive(Clone, Default)]
-pub struct ColumnNames {
-    pub text: Option<String>,
-    pub label: Option<String>,
-    pub id: Option<String>,
+/// A fault that another mapping may mend, with the file's columns for the user to choose from.
+#[derive(Debug)]
+pub struct Mendable {
+    pub cells: Vec<String>,
+    pub message: String,
+}
+
+impl fmt::Display for Mendable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
-    pub names: &'a ColumnNames,
+    pub names: &'a Mapping,
     pub content: Content,
 }
 
 pub struct Header {
-    cells: Vec<String>,
+    pub cells: Vec<String>,
+    /// The key of each style that has a column, as in the AdStyle authors' files.
+    rewrites: Vec<(&'static str, usize)>,
     text: usize,
     label: Option<usize>,
     id: Option<usize>,
@@ -57,32 +67,42 @@ impl Wanted<'_> {
             Some(name) => keys.iter().position(|found| *found == key(name)),
             None => usual.iter().find_map(|name| keys.iter().position(|found| found == name)),
         };
-        let (label, id) = (find(&self.names.label, LABEL_NAMES), find(&self.names.id, ID_NAMES));
+        let (label, id) =
+            (find(&self.names.label_column, LABEL_NAMES), find(&self.names.id_column, ID_NAMES));
         let partner = if self.content == Content::Labelled { label } else { id };
-        let Some((text, _)) = find(&self.names.text, TEXT_NAMES).zip(partner) else { return Ok(None) };
+        let Some((text, _)) = find(&self.names.text_column, TEXT_NAMES).zip(partner) else { return Ok(None) };
         for column in [Some(text), label, id].into_iter().flatten() {
             let count = keys.iter().filter(|&found| *found == keys[column]).count();
             ensure!(count == 1, "{count} columns are called {:?}. Rename all but one", cells[column].trim());
         }
-        Ok(Some(Header { cells: cells.to_vec(), text, label, id }))
+        let rewrites = styles::all()
+            .filter_map(|style| Some((style.key, keys.iter().position(|found| *found == key(style.name))?)));
+        Ok(Some(Header {
+            cells: cells.to_vec(),
+            rewrites: rewrites.filter(|&(_, column)| column != text).collect(),
+            text,
+            label,
+            id,
+        }))
     }
 
     pub fn not_found(&self, cells: &[String]) -> Error {
         let (partner, chosen) = match self.content {
-            Content::Labelled => ("label", &self.names.label),
-            Content::Rewrites => ("id", &self.names.id),
+            Content::Labelled => ("label", &self.names.label_column),
+            Content::Rewrites => ("id", &self.names.id_column),
         };
         let found = cells
             .iter()
             .take(12)
             .map(|cell| format!("{:?}", cell.chars().take(30).collect::<String>()))
             .join(", ");
-        anyhow!(
+        let message = format!(
             "No header has both a {:?} and a {:?} column; the file starts with {found}. Add a header, or name \
              the columns with --text-column and --{partner}-column",
-            self.names.text.as_deref().unwrap_or("text"),
+            self.names.text_column.as_deref().unwrap_or("text"),
             chosen.as_deref().unwrap_or(partner),
-        )
+        );
+        anyhow!(Mendable { cells: cells.to_vec(), message })
     }
 }
 
@@ -103,6 +123,7 @@ impl Header {
             id: cell(self.id),
             text: cell(Some(self.text)),
             label: cell(self.label),
+            rewrites: self.rewrites.iter().map(|&(style, column)| (style, cell(Some(column)))).collect(),
         })
     }
 }

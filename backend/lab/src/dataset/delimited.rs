@@ -4,13 +4,13 @@ use anyhow::{Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::{
-    Record,
+    Record, Table,
     columns::{HEADER_SEARCH_ROWS, Header, Wanted},
 };
 
 const DELIMITERS: [char; 4] = [',', '\t', ';', '|'];
 
-pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
+pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut offset = 0;
     for (index, line) in text.split_inclusive('\n').take(HEADER_SEARCH_ROWS).enumerate() {
@@ -19,10 +19,11 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
             if let Some(header) = wanted.header(&split(line, delimiter))? {
                 let body = Body { text: &text[offset..], first_line: index + 2, delimiter, header };
                 // Excel quotes the cells of a TSV. Most programs do not, and then a quote is only a quote.
-                return match body.records(true) {
+                let records = match body.records(true) {
                     Err(error) if delimiter == '\t' => body.records(false).map_err(|_| error),
                     outcome => outcome,
                 };
+                return Ok((body.header.cells, records?));
             }
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use serde_json::{Deserializer, Map, Value};
 
-use super::{Record, columns::Wanted};
+use super::{Table, columns::Wanted};
 
 type Object = Map<String, Value>;
 
@@ -14,7 +14,7 @@ pub fn is_json(text: &str) -> bool {
     matches!((marks.next(), marks.next()), (Some('{'), _) | (Some('['), Some('{' | '[' | '"' | ']') | None))
 }
 
-pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
+pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
     let documents: Vec<Value> =
         Deserializer::from_str(text).into_iter().try_collect().context("The JSON is malformed")?;
     let mut rows = Vec::new();
@@ -32,7 +32,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
         })
         .try_collect()?;
     if rows.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Table::default());
     }
 
     let names: Vec<String> = rows.iter().flat_map(Object::keys).unique().cloned().collect();
@@ -40,7 +40,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Vec<Record>> {
     let records = rows.iter().zip(1..).filter(|(row, _)| !row.is_empty()).filter_map(|(row, number)| {
         header.record(format!("row {number}"), &names.iter().map(|name| cell(row.get(name))).collect_vec())
     });
-    Ok(records.collect())
+    Ok((names.clone(), records.collect()))
 }
 
 /// An object is a table of columns, a wrapper such as `{"data": […]}`, or one row.

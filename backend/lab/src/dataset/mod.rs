@@ -3,10 +3,12 @@
 mod columns;
 mod delimited;
 mod json;
+pub mod public;
+mod report;
 mod workbook;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs::File,
     io::Read,
     path::Path,
@@ -15,9 +17,13 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
-use wolfcheck_shared::limits::{Limits, TextError, thousands};
+use unicode_normalization::UnicodeNormalization;
+use wolfcheck_shared::{
+    limits::{Limits, TextError, thousands},
+    team::Mapping,
+};
 
-pub use self::columns::ColumnNames;
+pub use self::report::report_failure;
 use crate::{labels, text_file};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +32,8 @@ pub struct Row {
     pub text: String,
     /// Empty only in a file of rewrites, whose rows take the label of their original.
     pub label: String,
+    /// The rewrites that the row carries as fields, by the key of their style.
+    pub rewrites: BTreeMap<&'static str, String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +41,9 @@ pub struct Dataset {
     pub name: String,
     /// Of the file's bytes.
     pub sha256: String,
+    pub columns: Vec<String>,
+    /// The labels as the file has them, before renaming.
+    pub original_labels: BTreeSet<String>,
     pub rows: Vec<Row>,
     pub warnings: Vec<String>,
 }
@@ -46,9 +57,7 @@ pub enum Content {
 }
 
 pub struct ReadOptions {
-    pub columns: ColumnNames,
-    /// Leave out, and count, the rows that would otherwise be an error.
-    pub skip_bad_rows: bool,
+    pub mapping: Mapping,
     pub limits: Limits,
     pub max_bytes: u64,
 }
@@ -60,7 +69,11 @@ struct Record {
     id: String,
     text: String,
     label: String,
+    rewrites: BTreeMap<&'static str, String>,
 }
+
+/// A file's column names, and its rows.
+type Table = (Vec<String>, Vec<Record>);
 
 impl Dataset {
     pub fn open(path: &Path, content: Content, options: &ReadOptions) -> Result<Self> {
@@ -81,9 +94,9 @@ impl Dataset {
 
     /// The format is told from the content, since Excel calls its tab-separated files ".txt".
     pub fn parse(bytes: &[u8], content: Content, options: &ReadOptions) -> Result<Self> {
-        let wanted = columns::Wanted { names: &options.columns, content };
+        let wanted = columns::Wanted { names: &options.mapping, content };
         let mut dataset = Self { sha256: hex::encode(Sha256::digest(bytes)), ..Self::default() };
-        let records = if workbook::is_workbook(bytes) {
+        let (columns, records) = if workbook::is_workbook(bytes) {
             workbook::read(bytes, wanted, &mut dataset.warnings)?
         } else {
             let (text, encoding) = text_file::decode(bytes)?;
@@ -96,18 +109,29 @@ impl Dataset {
             if json::is_json(&text) { json::read(&text, wanted)? } else { delimited::read(&text, wanted)? }
         };
 
+        dataset.columns = columns;
         let mut faults = Vec::new();
         for record in records {
             match record.check(content, &options.limits) {
-                Ok(row) => dataset.rows.push(row),
+                Ok(mut row) => {
+                    dataset.original_labels.insert(row.label.clone());
+                    let new_name = options.mapping.rename.get(&row.label).map(|name| labels::normalise(name));
+                    row.label = new_name.filter(|name| !name.is_empty()).unwrap_or(row.label);
+                    dataset.rows.push(row);
+                }
                 Err(fault) => faults.push(fault),
             }
         }
         if let Some(first) = faults.first() {
             let count = faults.len();
             ensure!(
-                options.skip_bad_rows,
-                "{first}. Mend it, or leave out such rows ({count} in all) with --skip-bad-rows"
+                options.mapping.skip_bad_rows,
+                columns::Mendable {
+                    cells: dataset.columns,
+                    message: format!(
+                        "{first}. Mend it, or leave out such rows ({count} in all) with --skip-bad-rows"
+                    )
+                }
             );
             dataset.warnings.push(format!("Rows left out: {count}. The first: {first}"));
         }
@@ -137,14 +161,16 @@ impl Dataset {
 
 /// The same for texts that differ only in case, punctuation and spacing. Detectors store these.
 pub fn fingerprint(text: &str) -> u64 {
-    let letters: String = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    let letters: String = text.nfc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
     let digest = Sha256::digest(if letters.is_empty() { text } else { &letters });
     u64::from_le_bytes(std::array::from_fn(|i| digest[i]))
 }
 
 impl Record {
     fn check(self, content: Content, limits: &Limits) -> Result<Row> {
-        let Self { place, id, text, label } = self;
+        let Self { place, id, text, label, mut rewrites } = self;
+        // A column called "neutral" may as well hold a score.
+        rewrites.retain(|_, rewrite| rewrite.trim().contains(' ') && limits.admit(rewrite).is_ok());
         match limits.admit(&text) {
             Err(TextError::Empty) => bail!("The text is missing at {place}"),
             Err(TextError::TooLong(limit)) => {
@@ -156,6 +182,6 @@ impl Record {
         ensure!(content != Content::Labelled || !label.is_empty(), "The label is missing at {place}");
         ensure!(content != Content::Rewrites || !id.is_empty(), "The id is missing at {place}");
         let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
-        Ok(Row { id: (!id.is_empty()).then(|| id.to_owned()), text, label })
+        Ok(Row { id: (!id.is_empty()).then(|| id.to_owned()), text, label, rewrites })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use calamine::{Data, Range, Reader, open_workbook_auto_from_rs};
 
 use super::{
-    Record,
+    Table,
     columns::{HEADER_SEARCH_ROWS, Wanted},
 };
 
@@ -16,7 +16,7 @@ pub fn is_workbook(bytes: &[u8]) -> bool {
 }
 
 /// Reads the first sheet that has the columns, and warns of any other.
-pub fn read(bytes: &[u8], wanted: Wanted, warnings: &mut Vec<String>) -> Result<Vec<Record>> {
+pub fn read(bytes: &[u8], wanted: Wanted, warnings: &mut Vec<String>) -> Result<Table> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes))
         .context("This is not a workbook that can be opened. It may be damaged, or have a password")?;
     let mut found = None;
@@ -36,7 +36,7 @@ pub fn read(bytes: &[u8], wanted: Wanted, warnings: &mut Vec<String>) -> Result<
     found.ok_or_else(|| wanted.not_found(&first_cells.unwrap_or_default()))
 }
 
-fn records(sheet: &Range<Data>, wanted: Wanted) -> Result<Option<Vec<Record>>> {
+fn records(sheet: &Range<Data>, wanted: Wanted) -> Result<Option<Table>> {
     let first_number = sheet.start().map_or(0, |(row, _)| row) + 1;
     let mut rows = sheet.rows().map(cells).zip(first_number..);
     let header = rows
@@ -45,7 +45,8 @@ fn records(sheet: &Range<Data>, wanted: Wanted) -> Result<Option<Vec<Record>>> {
         .find_map(|(row, _)| wanted.header(&row).transpose())
         .transpose()?;
     Ok(header.map(|header| {
-        rows.filter_map(|(row, number)| header.record(format!("row {number}"), &row)).collect()
+        let records = rows.filter_map(|(row, number)| header.record(format!("row {number}"), &row)).collect();
+        (header.cells, records)
     }))
 }
 

@@ -9,9 +9,14 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use rust_embed::Embed;
-use wolfcheck_detect::bundle::{Bundle, CARD_FILE, WEIGHTS_FILE};
+use wolfcheck_detect::{
+    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, WEIGHTS_FILE},
+    encoder,
+};
 use wolfcheck_shared::api::{DetectorList, DetectorSummary, STARTER_HARDENED, STARTER_PLAIN};
+use wolfcheck_store::Refusal;
 
+/// The live detector until another is promoted.
 pub const DEFAULT_DETECTOR: &str = STARTER_HARDENED;
 const STARTERS: [&str; 2] = [STARTER_HARDENED, STARTER_PLAIN];
 const LONGEST_ID: usize = 64;
@@ -27,29 +32,30 @@ pub struct UnknownDetector {
     known: String,
 }
 
-pub struct Store {
+pub struct Shelf {
     folder: PathBuf,
 }
 
-impl Store {
+impl Shelf {
     pub fn new(data_dir: &Path) -> Self {
         Self { folder: data_dir.join("detectors") }
     }
 
     /// A damaged detector is logged and left out, so that it does not hide the others.
-    pub fn list(&self) -> DetectorList {
+    pub fn list(&self, live: &str) -> DetectorList {
         let bundles = self
             .ids()
             .into_iter()
             .filter_map(|id| self.load(&id).inspect_err(|error| tracing::warn!("{error:#}")).ok());
         let summaries = bundles.map(|Bundle { card, .. }| DetectorSummary {
-            default: card.id == DEFAULT_DETECTOR,
+            default: card.id == live,
             id: card.id,
             description: card.description,
             labels: card.labels,
             deceptive: card.deceptive,
             repairs_text: card.components.reading.repair,
             encoder: card.components.encoder.source,
+            prompts: card.training.prompts,
         });
         DetectorList { detectors: summaries.collect() }
     }
@@ -71,6 +77,8 @@ impl Store {
             let mut bundle = Bundle::from_files(&read(CARD_FILE)?, &read(WEIGHTS_FILE)?)?;
             // A copied folder goes by its new name.
             id.clone_into(&mut bundle.card.id);
+            bundle.encoder_files =
+                Some(self.folder.join(id).join(ENCODER_FOLDER)).filter(|folder| folder.is_dir());
             anyhow::Ok(bundle)
         };
         open().with_context(|| format!("The detector {id} cannot be opened"))
@@ -82,7 +90,7 @@ impl Store {
             ensure_valid_id(id)?;
             ensure!(
                 !self.ids().iter().any(|known| known == id),
-                "A detector called {id} exists already. Choose another name"
+                Refusal::Conflict(format!("A detector called {id} exists already. Choose another name."))
             );
         }
         prepare_folder(&self.folder)
@@ -93,6 +101,12 @@ impl Store {
         let is_saved =
             self.load(&bundle.card.id).is_ok_and(|saved| saved.card.components == bundle.card.components);
         if is_saved { Ok(()) } else { write_bundle(bundle, &self.folder) }
+    }
+
+    /// A folder for work in progress, on the same disk as the detectors.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        prepare_folder(&self.folder)?;
+        Ok(tempfile::tempdir_in(&self.folder)?)
     }
 
     fn ids(&self) -> Vec<String> {
@@ -109,7 +123,9 @@ pub fn ensure_valid_id(id: &str) -> Result<()> {
         id.len() <= LONGEST_ID
             && id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)),
-        "A detector's name has up to {LONGEST_ID} letters, digits, dots, hyphens and underscores, and starts with a letter or digit"
+        Refusal::Invalid(format!(
+            "A detector's name has up to {LONGEST_ID} letters, digits, dots, hyphens and underscores, and starts with a letter or digit."
+        ))
     );
     Ok(())
 }
@@ -128,6 +144,14 @@ pub fn write_bundle(bundle: &Bundle, parent: &Path) -> Result<()> {
             let mut file = File::create(draft.path().join(name))?;
             file.write_all(&bytes)?;
             file.sync_all()?;
+        }
+        if let Some(files) = &bundle.encoder_files {
+            let copies = draft.path().join(ENCODER_FOLDER);
+            fs::create_dir(&copies)?;
+            for name in encoder::FILES {
+                fs::copy(files.join(name), copies.join(name))?;
+                File::open(copies.join(name))?.sync_all()?;
+            }
         }
         Ok(fs::rename(draft.path(), &folder)?)
     };

@@ -1,0 +1,99 @@
+//! Takes what an LLM says around a rewrite away from the rewrite.
+
+use std::fmt;
+
+const REFUSALS: &[&str] = &[
+    "i won't",
+    "i will not",
+    "i can't",
+    "i cannot",
+    "i'm sorry",
+    "i am sorry",
+    "i'm unable",
+    "i am unable",
+    "i apologi",
+    "i'm not able",
+    "i must decline",
+    "sorry, ",
+    "as an ai",
+];
+const COURTESIES: &[&str] = &["of course", "sure", "certainly", "absolutely", "okay", "here is", "here's"];
+/// Words with which a model speaks of its task.
+const SHOP_TALK: &[&str] = &["version", "rewrit", "restyl", "revised", "style", " tone", " text"];
+const FAREWELLS: &[&str] = &["i hope this", "hope this helps", "let me know", "feel free", "would you like"];
+/// These open a closing remark if it also talks shop.
+const REMARKS: &[&str] =
+    &["note", "this ", "the rewrit", "the revis", "in this ", "i've ", "i have ", "i kept", "i used"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unusable {
+    Empty,
+    Refused,
+    Unchanged,
+    Fragment,
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Empty => "The LLM wrote nothing.",
+            Self::Refused => "The LLM refused.",
+            Self::Unchanged => "The LLM left the text as it was.",
+            Self::Fragment => "The LLM read or wrote only a part of the text.",
+        })
+    }
+}
+
+/// Some servers leave reasoning in the text, and some drop its opening tag.
+pub fn without_reasoning(reply: &str) -> &str {
+    let answer = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
+    answer.split("<think>").next().unwrap_or_default().trim()
+}
+
+fn plain(text: &str) -> String {
+    text.trim_start_matches(['*', '(', '#', '_', ' ']).to_lowercase().replace('’', "'")
+}
+
+pub fn clean(reply: &str, original: &str) -> Result<String, Unusable> {
+    let source = plain(original);
+    // What the article says itself is no remark of the model's.
+    let opens_with = |line: &str, openings: &[&str]| {
+        openings.iter().any(|opening| plain(line).starts_with(opening) && !source.contains(opening))
+    };
+    let talks_shop =
+        |line: &str| SHOP_TALK.iter().any(|word| plain(line).contains(word) && !source.contains(word));
+    let is_remark =
+        |line: &str| talks_shop(line) && REMARKS.iter().any(|opening| plain(line).starts_with(opening));
+    let is_rule = |line: &str| line.trim().chars().all(|c| "-*`".contains(c));
+
+    let answer = without_reasoning(reply);
+    let is_refusal = opens_with(answer, REFUSALS);
+    // The model's introduction ends in a colon, on a line of its own or before the article.
+    let answer = match answer.split_once(':') {
+        Some((lead, rest)) if lead.len() < 160 && lead.lines().count() <= 3 && talks_shop(lead) => {
+            rest.trim_start_matches('*')
+        }
+        Some((lead, rest)) if lead.len() < 80 && opens_with(lead, COURTESIES) && rest.starts_with('\n') => {
+            rest
+        }
+        _ => answer,
+    };
+    let mut lines: Vec<&str> = answer.lines().skip_while(|line| is_rule(line)).collect();
+    while let [_, .., last] = lines[..]
+        && (is_rule(last) || opens_with(last, FAREWELLS) || is_remark(last))
+    {
+        lines.pop();
+    }
+
+    let text = lines.join("\n");
+    let text = text.trim();
+    let unwrapped = text
+        .strip_prefix('"')
+        .and_then(|inner| inner.strip_suffix('"'))
+        .filter(|inner| !inner.contains('"') && !original.starts_with('"'));
+    match unwrapped.unwrap_or(text) {
+        _ if is_refusal => Err(Unusable::Refused),
+        text if !text.contains(char::is_alphanumeric) => Err(Unusable::Empty),
+        text => Ok(text.to_owned()),
+    }
+}

@@ -1,0 +1,165 @@
+//! The forward pass: a BERT encoder, pooling over windows, and a head.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow};
+use burn::tensor::{
+    Device, Distribution, Int, Tensor, TensorData,
+    activation::{gelu, relu, softmax},
+};
+use ndarray::{Array1, Array2};
+
+const ENCODER_DROPOUT: f64 = 0.1;
+const HEAD_DROPOUT: f64 = 0.3;
+const MASKED: f32 = -1e9;
+
+/// One text.
+#[derive(Clone)]
+pub enum Input {
+    /// From a frozen encoder.
+    Features(Array1<f32>),
+    /// Each window's tokens, with its opening and closing ones, and its weight.
+    Windows(Vec<(Vec<u32>, f32)>),
+}
+
+impl Input {
+    /// The length that a batch must be padded to for this text.
+    pub fn length(&self) -> usize {
+        self.windows().iter().map(|(tokens, _)| tokens.len()).max().unwrap_or(0)
+    }
+
+    fn windows(&self) -> &[(Vec<u32>, f32)] {
+        match self {
+            Self::Features(_) => &[],
+            Self::Windows(windows) => windows,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct EncoderShape {
+    pub layers: usize,
+    pub heads: usize,
+    pub epsilon: f32,
+    /// Otherwise a window is the average of its tokens but the first and last.
+    pub reads_first_token: bool,
+}
+
+pub(crate) struct Network<'a> {
+    pub tensors: &'a BTreeMap<String, Tensor<2>>,
+    pub encoder: Option<EncoderShape>,
+    pub device: &'a Device,
+    pub has_dropout: bool,
+}
+
+pub(crate) fn to_tensor(values: &Array2<f32>, device: &Device) -> Tensor<2> {
+    Tensor::from_data(TensorData::new(values.flatten().to_vec(), [values.nrows(), values.ncols()]), device)
+}
+
+pub(crate) fn to_array(tensor: Tensor<2>) -> Result<Array2<f32>> {
+    let shape = tensor.dims();
+    Ok(Array2::from_shape_vec(
+        shape,
+        tensor.into_data().try_into_vec_as().map_err(|error| anyhow!("{error:?}"))?,
+    )?)
+}
+
+impl Network<'_> {
+    pub fn logits(&self, inputs: &[&Input]) -> Tensor<2> {
+        let features = match self.encoder {
+            Some(shape) => self.encode(inputs, shape),
+            None => self.stack(inputs),
+        };
+        let mut states = (features - self.get("features.mean")) / self.get("features.spread");
+        if self.tensors.contains_key("hidden.weight") {
+            states = self.dropout(relu(self.linear("hidden", states)), HEAD_DROPOUT);
+        }
+        self.linear("head", states)
+    }
+
+    fn stack(&self, inputs: &[&Input]) -> Tensor<2> {
+        let rows =
+            inputs.iter().filter_map(|input| if let Input::Features(row) = input { Some(row) } else { None });
+        let values: Vec<f32> = rows.flatten().copied().collect();
+        let shape = [inputs.len(), values.len() / inputs.len()];
+        Tensor::from_data(TensorData::new(values, shape), self.device)
+    }
+
+    /// States are kept as one row for each token of each window, so that a linear layer is one product.
+    fn encode(&self, inputs: &[&Input], shape: EncoderShape) -> Tensor<2> {
+        let windows: Vec<_> = inputs
+            .iter()
+            .enumerate()
+            .flat_map(|(text, input)| input.windows().iter().map(move |window| (text, window)))
+            .collect();
+        let length = inputs.iter().map(|input| input.length()).max().unwrap_or(0);
+        let rows = windows.len() * length;
+        let (mut ids, mut mask, mut pooling) =
+            (vec![0; rows], vec![MASKED; rows], Array2::zeros((inputs.len(), rows)));
+        for (start, (text, (tokens, weight))) in (0..rows).step_by(length).zip(&windows) {
+            for (offset, &token) in tokens.iter().enumerate() {
+                (ids[start + offset], mask[start + offset]) = (token.cast_signed(), 0.0);
+            }
+            let pooled = if shape.reads_first_token { 0..1 } else { 1..tokens.len() - 1 };
+            pooled.clone().for_each(|offset| pooling[(*text, start + offset)] = weight / pooled.len() as f32);
+        }
+
+        let look_up = |table: &str, ids: Vec<i32>| {
+            let ids = Tensor::<1, Int>::from_data(TensorData::new(ids, [rows]), self.device);
+            self.get(&format!("embeddings.{table}_embeddings.weight")).select(0, ids)
+        };
+        let embedded =
+            look_up("word", ids) + look_up("position", (0..length as i32).cycle().take(rows).collect());
+        let mask = Tensor::<4>::from_data(TensorData::new(mask, [windows.len(), 1, 1, length]), self.device);
+        let mut states = self.dropout(self.norm("embeddings.LayerNorm", embedded, shape), ENCODER_DROPOUT);
+        for index in 0..shape.layers {
+            states = self.layer(&format!("encoder.layer.{index}"), states, mask.clone(), shape);
+        }
+        to_tensor(&pooling, self.device).matmul(states)
+    }
+
+    fn layer(&self, name: &str, states: Tensor<2>, mask: Tensor<4>, shape: EncoderShape) -> Tensor<2> {
+        let ([rows, width], [windows, _, _, length]) = (states.dims(), mask.dims());
+        let head_width = width / shape.heads;
+        let [queries, keys, values] = ["query", "key", "value"].map(|part| {
+            let projected = self.linear(&format!("{name}.attention.self.{part}"), states.clone());
+            projected.reshape([windows, length, shape.heads, head_width]).swap_dims(1, 2)
+        });
+        let attention =
+            softmax(queries.div_scalar((head_width as f32).sqrt()).matmul(keys.transpose()) + mask, 3);
+        let context = attention.matmul(values).swap_dims(1, 2).reshape([rows, width]);
+
+        let add_and_norm = |part: &str, input: Tensor<2>, residual: Tensor<2>| {
+            let output = self.dropout(self.linear(&format!("{name}.{part}.dense"), input), ENCODER_DROPOUT);
+            self.norm(&format!("{name}.{part}.LayerNorm"), output + residual, shape)
+        };
+        let attended = add_and_norm("attention.output", context, states);
+        add_and_norm(
+            "output",
+            gelu(self.linear(&format!("{name}.intermediate.dense"), attended.clone())),
+            attended,
+        )
+    }
+
+    fn linear(&self, name: &str, input: Tensor<2>) -> Tensor<2> {
+        input.matmul(self.get(&format!("{name}.weight")).transpose()) + self.get(&format!("{name}.bias"))
+    }
+
+    fn norm(&self, name: &str, input: Tensor<2>, shape: EncoderShape) -> Tensor<2> {
+        let [scale, shift] =
+            ["weight", "bias"].map(|part| self.get(&format!("{name}.{part}")).flatten::<1>(0, 1));
+        burn::tensor::module::layer_norm(input, scale, Some(shift), shape.epsilon.into())
+    }
+
+    fn dropout(&self, input: Tensor<2>, rate: f64) -> Tensor<2> {
+        if !self.has_dropout {
+            return input;
+        }
+        let kept = Tensor::<2>::random(input.dims(), Distribution::Bernoulli(1.0 - rate), self.device);
+        input * kept.div_scalar(1.0 - rate)
+    }
+
+    fn get(&self, name: &str) -> Tensor<2> {
+        self.tensors[name].clone()
+    }
+}

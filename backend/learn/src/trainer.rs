@@ -1,0 +1,165 @@
+//! A network with its optimiser.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use burn::{
+    optim::{AdamW, AdamWConfig, AdamWState, Optimizer},
+    tensor::{
+        Device, Tensor,
+        activation::{log_softmax, softmax},
+    },
+};
+use ndarray::Array2;
+
+use crate::{
+    Parameters,
+    network::{EncoderShape, Input, Network, to_array, to_tensor},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Accelerator {
+    Cpu,
+    Cuda,
+}
+
+pub struct Setup {
+    /// Absent when the inputs are features.
+    pub encoder: Option<EncoderShape>,
+    /// The embeddings and the layers below this one are frozen. `None` trains everything.
+    pub first_trained_layer: Option<usize>,
+    pub learning_rate: f64,
+    pub has_dropout: bool,
+    pub accelerator: Accelerator,
+}
+
+pub struct Trainer {
+    setup: Setup,
+    pub(crate) device: Device,
+    /// Kept outside autodiff, and lifted into it for each batch.
+    pub(crate) tensors: BTreeMap<String, Tensor<2>>,
+    pub(crate) moments: BTreeMap<String, AdamWState<2>>,
+    gradients: BTreeMap<String, Tensor<2>>,
+    optimiser: AdamW,
+}
+
+impl Accelerator {
+    pub const IS_CUDA_BUILT: bool = cfg!(feature = "cuda");
+
+    fn device(self) -> Result<Device> {
+        match self {
+            Self::Cpu => Ok(Device::flex()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => Ok(Device::cuda(0)),
+            #[cfg(not(feature = "cuda"))]
+            Self::Cuda => anyhow::bail!(
+                "This build cannot train on CUDA. Build it with WOLFCHECK_FEATURES=cuda-training"
+            ),
+        }
+    }
+}
+
+impl Trainer {
+    pub fn new(parameters: &Parameters, setup: Setup) -> Result<Self> {
+        let device = setup.accelerator.device()?;
+        Ok(Self {
+            tensors: parameters
+                .iter()
+                .map(|(name, values)| (name.clone(), to_tensor(values, &device)))
+                .collect(),
+            // PyTorch's defaults, which the paper's code uses.
+            optimiser: AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.01).build(),
+            moments: BTreeMap::new(),
+            gradients: BTreeMap::new(),
+            device,
+            setup,
+        })
+    }
+
+    /// Sets some of the parameters.
+    pub fn replace(&mut self, parameters: &Parameters) {
+        self.tensors
+            .extend(parameters.iter().map(|(name, values)| (name.clone(), to_tensor(values, &self.device))));
+    }
+
+    /// Decides dropout from here on.
+    pub fn seed(&self, seed: u64) {
+        self.device.seed(seed);
+    }
+
+    pub(crate) fn is_trained(&self, name: &str) -> bool {
+        let layer = name
+            .strip_prefix("encoder.layer.")
+            .and_then(|rest| rest.split('.').next()?.parse::<usize>().ok());
+        match (self.setup.first_trained_layer, layer) {
+            _ if name.starts_with("features.") => false,
+            (None, _) => true,
+            (Some(first), Some(layer)) => layer >= first,
+            (Some(_), None) => !name.starts_with("embeddings."),
+        }
+    }
+
+    /// Adds the gradient of the batch's weighted cross-entropy to those since the last step, and gives that loss.
+    ///
+    /// `targets` has a row for each input, with its weight under its class and zeros elsewhere.
+    pub fn accumulate(&mut self, inputs: &[&Input], targets: &Array2<f32>) -> Result<f64> {
+        let device = self.device.clone().autodiff();
+        let lift = |(name, tensor): (&String, &Tensor<2>)| {
+            (name.clone(), tensor.clone().autodiff().set_require_grad(self.is_trained(name)))
+        };
+        let tensors: BTreeMap<String, Tensor<2>> = self.tensors.iter().map(lift).collect();
+        let network = Network {
+            tensors: &tensors,
+            encoder: self.setup.encoder,
+            device: &device,
+            has_dropout: self.setup.has_dropout,
+        };
+        let loss = (log_softmax(network.logits(inputs), 1) * to_tensor(targets, &device)).sum().neg();
+
+        let mut gradients = loss.backward();
+        for (name, tensor) in tensors {
+            if let Some(gradient) = tensor.grad_remove(&mut gradients) {
+                let sum =
+                    self.gradients.remove(&name).into_iter().fold(gradient, |sum, earlier| sum + earlier);
+                self.gradients.insert(name, sum);
+            }
+        }
+        let loss = f64::from(loss.into_scalar::<f32>());
+        ensure!(loss.is_finite(), "The loss is no longer a number. Try a lower learning rate");
+        Ok(loss)
+    }
+
+    /// One step of AdamW with the accumulated gradients.
+    pub fn step(&mut self) {
+        for (name, gradient) in std::mem::take(&mut self.gradients) {
+            let Some(tensor) = self.tensors.remove(&name) else { continue };
+            let (tensor, moments) =
+                self.optimiser.step(self.setup.learning_rate, tensor, gradient, self.moments.remove(&name));
+            self.moments.extend(moments.map(|moments| (name.clone(), moments)));
+            self.tensors.insert(name, tensor);
+        }
+    }
+
+    /// A row for each input.
+    pub fn probabilities(&self, inputs: &[&Input]) -> Result<Array2<f32>> {
+        let network = Network {
+            tensors: &self.tensors,
+            encoder: self.setup.encoder,
+            device: &self.device,
+            has_dropout: false,
+        };
+        to_array(softmax(network.logits(inputs), 1))
+    }
+
+    pub fn parameters(&self) -> Result<Parameters> {
+        to_arrays(&self.tensors)
+    }
+
+    pub fn gradients(&self) -> Result<Parameters> {
+        to_arrays(&self.gradients)
+    }
+}
+
+fn to_arrays(tensors: &BTreeMap<String, Tensor<2>>) -> Result<Parameters> {
+    tensors.iter().map(|(name, tensor)| Ok((name.clone(), to_array(tensor.clone())?))).collect()
+}

@@ -1,0 +1,152 @@
+//! Uploading, mapping and fetching datasets.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    body::{Body, HttpBody, to_bytes},
+    extract::{Path, Query, State},
+};
+use serde::Deserialize;
+use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_lab::dataset::{Dataset, fingerprint, report_failure};
+use wolfcheck_shared::team::{
+    DatasetList, DatasetReport, FetchRequest, Mapping, PUBLIC_DATASETS, StoredDataset,
+};
+use wolfcheck_store::Refusal;
+
+use crate::{
+    datasets,
+    server::{
+        App,
+        error::{ApiError, JsonBody, Reply, invalid},
+    },
+};
+
+#[derive(Deserialize)]
+pub struct Named {
+    pub name: Option<String>,
+}
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_datasets, upload_dataset))
+        .routes(routes!(remap_dataset))
+        .routes(routes!(fetch_dataset))
+}
+
+#[utoipa::path(get, path = "/api/v1/datasets", responses((status = OK, body = DatasetList)))]
+async fn list_datasets(State(app): State<Arc<App>>) -> Reply<DatasetList> {
+    Ok(Json(DatasetList { datasets: app.store.datasets().await? }))
+}
+
+/// The body is the file. One that a mapping could mend is kept, with the problem in its report.
+#[utoipa::path(post, path = "/api/v1/datasets", params(("name" = Option<String>, Query)),
+    request_body(content_type = "application/octet-stream"), responses((status = OK, body = StoredDataset)))]
+async fn upload_dataset(
+    State(app): State<Arc<App>>,
+    Query(named): Query<Named>,
+    body: Body,
+) -> Reply<StoredDataset> {
+    let limit = app.settings.max_dataset_bytes as usize;
+    if body.size_hint().lower() > limit as u64 {
+        return Err(ApiError::BodyTooLarge(limit));
+    }
+    let file = to_bytes(body, limit).await.map_err(|_| ApiError::BodyTooLarge(limit))?;
+    Ok(Json(add(&app, named.name.as_deref().unwrap_or("Untitled"), file.into()).await?))
+}
+
+/// Reads the stored file again, with this mapping.
+#[utoipa::path(post, path = "/api/v1/datasets/{id}/mapping", params(("id", Path)), request_body = Mapping,
+    responses((status = OK, body = StoredDataset)))]
+async fn remap_dataset(
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+    JsonBody(mapping): JsonBody<Mapping>,
+) -> Reply<StoredDataset> {
+    let before = app.store.dataset(&id).await?;
+    let (_, mut report, fingerprints) =
+        examine(&app, &id, app.store.dataset_file(&id).await?, mapping.clone()).await?;
+    if report.columns.is_empty() {
+        report.columns = before.report.columns;
+    }
+    Ok(Json(app.store.remap_dataset(&id, &mapping, &report, &fingerprints).await?))
+}
+
+/// Downloads one of the papers' datasets from its authors, and gives the parts that were new.
+#[utoipa::path(post, path = "/api/v1/datasets/fetch", request_body = FetchRequest, responses((status = OK, body = DatasetList)))]
+async fn fetch_dataset(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<FetchRequest>,
+) -> Reply<DatasetList> {
+    if PUBLIC_DATASETS.iter().all(|(key, _)| *key != request.name) {
+        return Err(Refusal::Missing("public dataset").into());
+    }
+    let settings = app.settings.clone();
+    let files = app.work.run(move |_| Ok(datasets::fetch(&request.name, &settings))).await?;
+    let known = app.store.datasets().await?;
+    let mut datasets = Vec::new();
+    // The training part goes in last, so that it heads the list.
+    for file in files.map_err(|error| ApiError::Upstream(format!("{error:#}")))?.into_iter().rev() {
+        if known.iter().all(|dataset| dataset.name != file.file_name) {
+            datasets.insert(0, add(&app, &file.file_name, file.bytes).await?);
+        }
+    }
+    Ok(Json(DatasetList { datasets }))
+}
+
+async fn add(app: &App, name: &str, file: Vec<u8>) -> Result<StoredDataset, ApiError> {
+    let (file, report, fingerprints) = examine(app, "", file, Mapping::default()).await?;
+    match &report.problem {
+        Some(problem) if report.columns.is_empty() => Err(Refusal::Invalid(problem.clone()).into()),
+        _ => Ok(app.store.add_dataset(name, file, &report, &fingerprints).await?),
+    }
+}
+
+/// Gives the file back with its report, which names the other datasets that share its texts, and its fingerprints.
+async fn examine(
+    app: &App,
+    id: &str,
+    file: Vec<u8>,
+    mapping: Mapping,
+) -> Result<(Vec<u8>, DatasetReport, Vec<u64>), ApiError> {
+    let mut others = Vec::new();
+    for other in app.store.datasets().await?.into_iter().filter(|other| other.id != id) {
+        others.push((app.store.dataset_fingerprints(&other.id).await?, other.name));
+    }
+    let settings = app.settings.clone();
+    let examination = app.work.run(move |_| {
+        let dataset = match datasets::parse("", &file, &mapping, &settings) {
+            Ok(dataset) => dataset,
+            Err(error) => return Ok((file, report_failure(&error), Vec::new())),
+        };
+        let mut report = dataset.report(&mapping.deceptive);
+        let overlaps = others
+            .iter()
+            .map(|(fingerprints, name)| (dataset.count_among(fingerprints), name))
+            .filter(|(count, _)| *count > 0);
+        report.warnings.extend(overlaps.map(|(count, name)| {
+            format!("Texts that are also in {name}: {count}. Do not train on one and test on the other")
+        }));
+        Ok((file, report, dataset.rows.iter().map(|row| fingerprint(&row.text)).collect()))
+    });
+    examination.await
+}
+
+/// Runs `work` on a stored dataset's rows. Its errors are taken to be the user's.
+pub async fn with_rows<T: Send + 'static>(
+    app: &App,
+    stored: StoredDataset,
+    work: impl FnOnce(Dataset, &[String], &dyn Fn() -> bool) -> anyhow::Result<T> + Send + 'static,
+) -> Result<T, ApiError> {
+    let (file, settings) = (app.store.dataset_file(&stored.id).await?, app.settings.clone());
+    let parsed = move || {
+        datasets::parse(&stored.name, &file, &stored.mapping, &settings)
+            .map(|rows| (rows, stored.mapping.deceptive))
+    };
+    app.work
+        .run(move |is_wanted| {
+            parsed().and_then(|(rows, deceptive)| work(rows, &deceptive, is_wanted)).map_err(invalid)
+        })
+        .await
+}

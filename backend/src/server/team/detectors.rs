@@ -1,0 +1,184 @@
+//! Cards, comparisons, promotions, exports and imports.
+
+use std::{collections::HashSet, io, sync::Arc};
+
+use anyhow::ensure;
+use axum::{
+    Extension, Json,
+    body::{Body, HttpBody},
+    extract::{Path, Query, State},
+    http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use futures_util::TryStreamExt;
+use itertools::Itertools;
+use tokio::{
+    io::{AsyncReadExt, AsyncSeekExt},
+    sync::Mutex,
+};
+use tokio_util::io::{ReaderStream, StreamReader};
+use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_detect::{Detector, bundle::Card};
+use wolfcheck_lab::{dataset::fingerprint, folds::stratify};
+use wolfcheck_shared::team::{
+    Comparison, ComparisonRequest, Imported, Live, Member, PromotionRequest, Standing,
+};
+use wolfcheck_train::score;
+
+use super::datasets::{Named, with_rows};
+use crate::{
+    archive,
+    server::{
+        App,
+        error::{ApiError, JsonBody, Reply, invalid},
+    },
+    shelf::DEFAULT_DETECTOR,
+};
+
+const MOST_COMPARED_ROWS: usize = 200;
+/// Keeps the database and the catalog in step.
+static PROMOTING: Mutex<()> = Mutex::const_new(());
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(show_card))
+        .routes(routes!(export_detector))
+        .routes(routes!(import_detector))
+        .routes(routes!(compare_detectors))
+        .routes(routes!(show_live, promote_detector))
+        .routes(routes!(roll_back))
+}
+
+#[utoipa::path(get, path = "/api/v1/detectors/{id}/card", params(("id", Path)), responses((status = OK, body = Object)))]
+async fn show_card(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Card> {
+    Ok(Json(app.catalog.shelf().load(&id)?.card))
+}
+
+/// The detector as a self-contained tar file.
+#[utoipa::path(get, path = "/api/v1/detectors/{id}/archive", params(("id", Path)), responses((status = OK, content_type = "application/x-tar")))]
+async fn export_detector(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Response, ApiError> {
+    let (catalog, disposition) = (app.catalog.clone(), format!("attachment; filename=\"{id}.tar\""));
+    let (size, file) = app
+        .work
+        .run(move |_| archive::export(&catalog, &id).and_then(|file| Ok((file.metadata()?.len(), file))))
+        .await?;
+    let headers = [
+        (CONTENT_TYPE, "application/x-tar".to_owned()),
+        (CONTENT_DISPOSITION, disposition),
+        (CONTENT_LENGTH, size.to_string()),
+    ];
+    Ok((headers, Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)))
+        .into_response())
+}
+
+/// The body is an exported archive. `name` gives the detector another id.
+#[utoipa::path(post, path = "/api/v1/detectors/import", params(("name" = Option<String>, Query)),
+    request_body(content_type = "application/x-tar"), responses((status = OK, body = Imported)))]
+async fn import_detector(
+    State(app): State<Arc<App>>,
+    Query(named): Query<Named>,
+    body: Body,
+) -> Reply<Imported> {
+    let limit = app.settings.max_archive_bytes;
+    if body.size_hint().lower() > limit {
+        return Err(ApiError::BodyTooLarge(limit as usize));
+    }
+    let mut upload = StreamReader::new(body.into_data_stream().map_err(io::Error::other)).take(limit);
+    let receive = async {
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(&app.settings.data_dir)?);
+        tokio::io::copy(&mut upload, &mut file).await?;
+        file.rewind().await?;
+        anyhow::Ok(file.into_std().await)
+    };
+    let (file, catalog, max_tokens) = (receive.await?, app.catalog.clone(), app.limits.max_tokens);
+    let import =
+        app.work.run(move |_| archive::import(&catalog, file, named.name, max_tokens).map_err(invalid));
+    Ok(Json(Imported { detector: import.await? }))
+}
+
+/// Scores a detector and the live one on the same rows: up to 200 that neither was trained on.
+#[utoipa::path(post, path = "/api/v1/comparisons", request_body = ComparisonRequest, responses((status = OK, body = Comparison)))]
+async fn compare_detectors(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<ComparisonRequest>,
+) -> Reply<Comparison> {
+    let (catalog, cache_dir) = (app.catalog.clone(), app.settings.cache_dir.clone());
+    let comparison = with_rows(
+        &app,
+        app.store.dataset(&request.dataset).await?,
+        move |mut dataset, deceptive, is_wanted| {
+            let (candidate, live) = (catalog.detector(Some(&request.detector))?, catalog.detector(None)?);
+            let seen: HashSet<&u64> = candidate.seen_texts().iter().chain(live.seen_texts()).collect();
+            let labels = dataset.label_counts().into_keys().collect_vec();
+            let (old, new): (Vec<_>, Vec<_>) = std::mem::take(&mut dataset.rows)
+                .into_iter()
+                .partition(|row| seen.contains(&fingerprint(&row.text)));
+            ensure!(
+                !new.is_empty(),
+                "One of the two was trained on every text of {}. Choose a test set.",
+                dataset.name
+            );
+            // Ordering by fingerprint is a shuffle that every comparison shares.
+            let shuffled = new.into_iter().sorted_by_cached_key(|row| fingerprint(&row.text)).collect();
+            dataset.rows = stratify(shuffled, |row| labels.partition_point(|label| *label < row.label));
+            dataset.rows.truncate(MOST_COMPARED_ROWS);
+
+            let standing = |detector: &Detector| {
+                let scores =
+                    score(&detector.clone().cached_in(&cache_dir), &dataset, deceptive, |_, text| {
+                        Ok(is_wanted().then(|| text.to_owned()))
+                    })?;
+                anyhow::Ok(Standing {
+                    detector: detector.card().id.clone(),
+                    auc: scores.auc,
+                    macro_f1: scores.macro_f1,
+                })
+            };
+            Ok(Comparison {
+                rows: dataset.rows.len(),
+                seen_in_training: old.len(),
+                candidate: standing(&candidate)?,
+                live: standing(&live)?,
+            })
+        },
+    );
+    Ok(Json(comparison.await?))
+}
+
+#[utoipa::path(get, path = "/api/v1/live", responses((status = OK, body = Live)))]
+async fn show_live(State(app): State<Arc<App>>) -> Reply<Live> {
+    let mut line = app.store.promoted().await?.into_iter().chain([DEFAULT_DETECTOR.to_owned()]);
+    Ok(Json(Live { detector: line.next().unwrap_or_default(), previous: line.next() }))
+}
+
+/// Makes a detector the one that answers by default. It is warm before the first request reaches it.
+#[utoipa::path(post, path = "/api/v1/live", request_body = PromotionRequest, responses((status = OK, body = Live)))]
+async fn promote_detector(
+    app: State<Arc<App>>,
+    Extension(member): Extension<Member>,
+    JsonBody(request): JsonBody<PromotionRequest>,
+) -> Reply<Live> {
+    let _turn = PROMOTING.lock().await;
+    if request.detector != app.catalog.live() {
+        warm(&app, request.detector.clone()).await?;
+        app.store.promote(&request.detector, &member.name).await?;
+        app.catalog.set_live(request.detector);
+    }
+    show_live(app).await
+}
+
+/// Undoes the last promotion that stands.
+#[utoipa::path(post, path = "/api/v1/live/rollback", responses((status = OK, body = Live)))]
+async fn roll_back(app: State<Arc<App>>) -> Reply<Live> {
+    let _turn = PROMOTING.lock().await;
+    let previous = show_live(app.clone()).await?.0.previous.unwrap_or_else(|| app.catalog.live());
+    warm(&app, previous.clone()).await?;
+    app.store.roll_back().await?;
+    app.catalog.set_live(previous);
+    show_live(app).await
+}
+
+async fn warm(app: &App, id: String) -> Result<(), ApiError> {
+    let catalog = app.catalog.clone();
+    app.work.run(move |_| catalog.detector(Some(&id)).map(drop).map_err(invalid)).await
+}

@@ -1,0 +1,76 @@
+//! Datasets. The file is kept as it was uploaded, so that its mapping can change.
+
+use anyhow::{Context, Result};
+use serde_json::{from_str, to_string};
+use sqlx::{query, query_as};
+use wolfcheck_shared::team::{DatasetReport, Mapping, StoredDataset};
+
+use crate::{Refusal, Store, accounts::checked_name, now, random_hex};
+
+fn parse((id, name, mapping, report): (String, String, String, String)) -> Result<StoredDataset> {
+    Ok(StoredDataset { id, name, mapping: from_str(&mapping)?, report: from_str(&report)? })
+}
+
+impl Store {
+    /// `fingerprints` are those of its texts.
+    pub async fn add_dataset(
+        &self,
+        name: &str,
+        file: Vec<u8>,
+        report: &DatasetReport,
+        fingerprints: &[u64],
+    ) -> Result<StoredDataset> {
+        let (id, name) = (random_hex::<6>()?, checked_name(name)?);
+        self.put_file(&format!("datasets/{id}/file"), file).await?;
+        self.put_fingerprints(&id, fingerprints).await?;
+        let insert = query("INSERT INTO datasets VALUES ($1, $2, '{}', $3, $4)").bind(&id).bind(name);
+        insert.bind(to_string(report)?).bind(now()).execute(&self.pool).await?;
+        self.dataset(&id).await
+    }
+
+    pub async fn remap_dataset(
+        &self,
+        id: &str,
+        mapping: &Mapping,
+        report: &DatasetReport,
+        fingerprints: &[u64],
+    ) -> Result<StoredDataset> {
+        self.put_fingerprints(id, fingerprints).await?;
+        let update = query("UPDATE datasets SET mapping = $2, report = $3 WHERE id = $1").bind(id);
+        update.bind(to_string(mapping)?).bind(to_string(report)?).execute(&self.pool).await?;
+        self.dataset(id).await
+    }
+
+    /// The newest first.
+    pub async fn datasets(&self) -> Result<Vec<StoredDataset>> {
+        let rows = query_as("SELECT id, name, mapping, report FROM datasets ORDER BY created DESC")
+            .fetch_all(&self.pool)
+            .await?;
+        rows.into_iter().map(parse).collect()
+    }
+
+    pub async fn dataset(&self, id: &str) -> Result<StoredDataset> {
+        let row = query_as("SELECT id, name, mapping, report FROM datasets WHERE id = $1")
+            .bind(id)
+            .fetch_optional(&self.pool)
+            .await?;
+        parse(row.ok_or(Refusal::Missing("dataset"))?)
+    }
+
+    pub async fn dataset_file(&self, id: &str) -> Result<Vec<u8>> {
+        self.file(&format!("datasets/{id}/file")).await?.context(Refusal::Missing("dataset"))
+    }
+
+    pub async fn dataset_fingerprints(&self, id: &str) -> Result<Vec<u64>> {
+        let bytes = self.file(&format!("datasets/{id}/fingerprints")).await?.unwrap_or_default();
+        Ok(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
+    }
+
+    async fn put_fingerprints(&self, id: &str, fingerprints: &[u64]) -> Result<()> {
+        self.put_file(
+            &format!("datasets/{id}/fingerprints"),
+            fingerprints.iter().flat_map(|print| print.to_le_bytes()).collect(),
+        )
+        .await
+    }
+}

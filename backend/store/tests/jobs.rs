@@ -1,0 +1,31 @@
+use wolfcheck_shared::{
+    recipe::Recipe,
+    team::{DatasetReport, NewJob},
+    training::{Event, JobState},
+};
+use wolfcheck_store::{Store, Superseded};
+
+#[tokio::test]
+async fn only_the_newest_attempt_of_a_running_job_may_write() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).await.unwrap();
+    let dataset = store.add_dataset("posts", Vec::new(), &DatasetReport::default(), &[]).await.unwrap();
+    let request =
+        NewJob { dataset: dataset.id.clone(), name: None, recipe: Recipe::default(), token_budget: None };
+    let id = store.create_job(&request, &dataset, "ada").await.unwrap().id;
+    let finished = Event::State { state: JobState::Finished, message: None };
+
+    let first = store.claim_job(&id).await.unwrap().unwrap();
+    let second = store.claim_job(&id).await.unwrap().unwrap();
+    assert!(store.record(&first, &finished).await.unwrap_err().is::<Superseded>());
+    store.cancel_job(&id).await.unwrap();
+    assert!(store.record(&second, &finished).await.unwrap_err().is::<Superseded>());
+    assert!(store.claim_job(&id).await.unwrap().is_none());
+
+    store.resume_job(&id, None).await.unwrap();
+    let third = store.claim_job(&id).await.unwrap().unwrap();
+    store.record(&third, &finished).await.unwrap();
+    assert_eq!(store.job(&id).await.unwrap().state, JobState::Finished);
+    assert!(store.cancel_job(&id).await.is_err() && store.resume_job(&id, None).await.is_err());
+    assert!(store.events(&id, 2).await.unwrap().iter().map(|event| event.number).eq(3..=7));
+}

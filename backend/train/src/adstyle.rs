@@ -1,0 +1,135 @@
+//! AdStyle's rounds, with a checkpoint after each.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use wolfcheck_detect::bundle::Measurement;
+use wolfcheck_lab::adstyle::{AdStyle, Observer, Split, best_round, chosen_prompts};
+use wolfcheck_shared::{
+    chat::Llm,
+    recipe::{Estimate, Recipe},
+    training::{Event, Round},
+};
+
+use crate::{Method, Pace, PaidLlm, Run, Trained, Watcher, estimate, student::Network};
+
+const HISTORY: &str = "rounds.json";
+/// Until this many replies are timed, the estimate says more than the clock.
+const CALLS_TO_TRUST: u64 = 8;
+
+/// Where one run keeps its checkpoints.
+pub trait Keeper {
+    fn load(&self, name: &str) -> Result<Option<Vec<u8>>>;
+    fn save(&self, name: &str, bytes: Vec<u8>) -> Result<()>;
+    fn keep_only(&self, names: &[String]) -> Result<()>;
+}
+
+fn weights_name(round: usize) -> String {
+    format!("round-{round}.safetensors")
+}
+
+/// Goes on from the keeper's last checkpoint. An unfinished round is run again, on its stored replies.
+pub fn adstyle(run: Run, llm: &PaidLlm, pace: Pace, keeper: &dyn Keeper) -> Result<Trained> {
+    let (recipe, corpus) = (run.recipe, &run.data.corpus);
+    let split = Split::new(corpus, recipe)?;
+    let mut rounds: Vec<Round> =
+        keeper.load(HISTORY)?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default();
+    let plan = |rounds: usize| estimate(&Recipe { rounds, ..recipe.clone() }, corpus, pace);
+    let (whole, done) = (plan(recipe.rounds)?, rounds.len().checked_sub(1).map(plan).transpose()?);
+    let clock = Clock {
+        watcher: run.watcher,
+        llm,
+        start: Instant::now(),
+        calls_before: done.map_or(0, |done| done.llm_calls),
+        whole,
+    };
+
+    let mut network = Network::new(&run, &clock)?;
+    let restore = |network: &mut Network, round: usize| {
+        network.trainer().restore(&keeper.load(&weights_name(round))?.context("A checkpoint is missing")?)
+    };
+    if let Some(last) = rounds.last() {
+        restore(&mut network, last.number)?;
+    }
+    let method = AdStyle::new(recipe, corpus, &split, llm, &clock);
+    while rounds.len() <= recipe.rounds {
+        let round = if rounds.is_empty() {
+            method.warm_start(&mut network)?
+        } else {
+            method.round(&mut network, &rounds)?
+        };
+        // The history is written last, so that it never names what is not there.
+        clock.event(Event::Round { round: round.clone() })?;
+        keeper.save(&weights_name(round.number), network.trainer().checkpoint()?)?;
+        rounds.push(round);
+        keeper.save(HISTORY, serde_json::to_vec(&rounds)?)?;
+        keeper.keep_only(&[
+            HISTORY.to_owned(),
+            weights_name(rounds.len() - 1),
+            weights_name(best_round(&rounds)),
+        ])?;
+    }
+    if rounds.iter().all(|round| round.rewrites_used == 0) {
+        ensure!(
+            chosen_prompts(&rounds).next().is_some(),
+            "None of the LLM's rewrites was usable: it refused, copied, stopped short or changed the facts. Try another model"
+        );
+        tracing::warn!("Every rewrite changed the facts, so the detector has trained on the originals alone");
+    }
+
+    let best = best_round(&rounds);
+    restore(&mut network, best)?;
+    let validation = [
+        ("clean", split.validation.len(), rounds[best].clean_auc),
+        ("attacked", split.attacked.len(), rounds[best].attacked_auc),
+    ];
+    let method = Method {
+        name: "adstyle",
+        settings: json!({"recipe": recipe, "llm": llm.name(), "llm_ignored_temperature": llm.ignored_temperature(), "kept_round": best}),
+        prompts: chosen_prompts(&rounds[..=best]).collect(),
+        seen: [split.train.clone(), split.validation.clone(), split.own_rewrites(corpus)].concat(),
+    };
+    let mut trained = network.finish(method, rounds)?;
+    let results = validation.map(|(kind, rows, auc)| Measurement {
+        data: format!("{kind} validation rows, which chose the round"),
+        rows,
+        auc,
+        macro_f1: None,
+    });
+    trained.bundle.card.results = results.into();
+    Ok(trained)
+}
+
+/// Adds the time left and the tokens spent to each report of progress.
+struct Clock<'a> {
+    watcher: Watcher<'a>,
+    llm: &'a PaidLlm<'a>,
+    start: Instant,
+    whole: Estimate,
+    /// The calls of the rounds that an earlier attempt finished.
+    calls_before: u64,
+}
+
+impl Observer for Clock<'_> {
+    fn progress(&self, stage: &str, done: usize, total: usize) -> Result<()> {
+        let (answered, bought) = self.llm.calls();
+        let calls_left = self.whole.llm_calls.saturating_sub(self.calls_before + answered);
+        let seconds_for_call = match bought {
+            CALLS_TO_TRUST.. => self.start.elapsed().as_secs_f64() / bought as f64,
+            _ => self.whole.seconds as f64 / self.whole.llm_calls.max(1) as f64,
+        };
+        let seconds_left = (calls_left > 0).then_some((calls_left as f64 * seconds_for_call) as u64);
+        self.event(Event::Progress {
+            stage: stage.to_owned(),
+            done,
+            total,
+            seconds_left,
+            tokens_spent: self.llm.tokens_spent(),
+        })
+    }
+
+    fn event(&self, event: Event) -> Result<()> {
+        (self.watcher)(event)
+    }
+}

@@ -1,0 +1,202 @@
+//! The detector under training: a burn network, fed through the same text preparation that serves it.
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use ndarray::Array2;
+use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
+use wolfcheck_detect::{Featurizer, Pooling, encoder::Tunable};
+use wolfcheck_lab::adstyle::{Labelled, Observer, Student};
+use wolfcheck_learn::{Accelerator, EncoderShape, Input, Parameters, Setup, Trainer};
+use wolfcheck_shared::{
+    recipe::{Depth, HeadKind},
+    training::Round,
+};
+
+use crate::{Method, Run, Trained, heads};
+
+const TOP_LAYERS: usize = 2;
+/// Texts are sorted by length within this many batches, which saves padding and keeps the order random.
+const BATCHES_IN_BUCKET: usize = 20;
+const PARITY_TEXTS: usize = 4;
+const PARITY_TOLERANCE: f64 = 1e-3;
+
+pub struct Network<'a> {
+    run: &'a Run<'a>,
+    observer: &'a dyn Observer,
+    featurizer: Featurizer,
+    shape: Option<EncoderShape>,
+    trainer: Trainer,
+}
+
+impl<'a> Network<'a> {
+    pub fn new(run: &'a Run<'a>, observer: &'a dyn Observer) -> Result<Self> {
+        observer.progress("Loading the encoder", 0, 1)?;
+        let featurizer = run.featurizer()?;
+        let (recipe, encoder) = (run.recipe, featurizer.encoder());
+        let mut parameters =
+            heads::random(recipe.head, encoder.width(), run.data.corpus.labels.len(), recipe.seed);
+        let mut shape = None;
+        if recipe.depth != Depth::Head {
+            let Tunable { parameters: pretrained, layers, heads, epsilon } =
+                Tunable::read(&run.encoders.files_of(encoder.id(), None)?, encoder.id().layers)?;
+            parameters.extend(pretrained);
+            shape = Some(EncoderShape {
+                layers,
+                heads,
+                epsilon,
+                reads_first_token: featurizer.reading().pooling == Pooling::FirstToken,
+            });
+        }
+        let setup = Setup {
+            encoder: shape,
+            first_trained_layer: (recipe.depth == Depth::Top)
+                .then(|| encoder.id().layers.saturating_sub(TOP_LAYERS)),
+            learning_rate: recipe.learning_rate(),
+            has_dropout: true,
+            // A head alone is too small to gain from a GPU.
+            accelerator: if shape.is_some() { run.accelerator } else { Accelerator::Cpu },
+        };
+        Ok(Self { trainer: Trainer::new(&parameters, setup)?, run, observer, featurizer, shape })
+    }
+
+    pub fn trainer(&mut self) -> &mut Trainer {
+        &mut self.trainer
+    }
+
+    fn input(&self, text: &str) -> Result<Input> {
+        if self.shape.is_none() {
+            return Ok(Input::Features(self.featurizer.features(text, &|| true)?.vector));
+        }
+        let windows = self.featurizer.prepare(text)?.windows.into_iter();
+        Ok(Input::Windows(
+            windows.map(|(tokens, weight)| (self.featurizer.encoder().framed(&tokens), weight)).collect(),
+        ))
+    }
+
+    /// Turns the network into a detector that ONNX Runtime serves, and checks that the two agree.
+    pub fn finish(self, method: Method, rounds: Vec<Round>) -> Result<Trained> {
+        self.observer.progress("Exporting to ONNX", 0, 1)?;
+        let run = self.run;
+        let texts = method
+            .seen
+            .iter()
+            .take(PARITY_TEXTS)
+            .map(|&row| run.data.corpus.examples[row].text.as_str())
+            .collect_vec();
+        let expected = self.probabilities(&texts)?;
+        let mut parameters: Parameters = self.trainer.parameters()?;
+        let weights = heads::take(&mut parameters).context("The network has no head")?;
+
+        let (mut featurizer, mut scratch) = (self.featurizer, None);
+        if let Some(EncoderShape { layers, heads, epsilon, .. }) = self.shape {
+            let (base, folder) = (featurizer.encoder().id(), tempfile::tempdir_in(run.cache_dir)?);
+            Tunable { parameters, layers, heads, epsilon }
+                .write(&run.encoders.files_of(base, None)?, folder.path())?;
+            let budget = run.recipe.train_windows * run.recipe.window_tokens;
+            featurizer =
+                Featurizer::new(run.encoders.open_tuned(folder.path(), base)?, featurizer.reading(), budget)?;
+            scratch = Some(folder);
+        }
+        for (text, expected) in texts.iter().zip(expected) {
+            let served = weights.probabilities(featurizer.features(text, &|| true)?.vector.view());
+            let agrees = served.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= PARITY_TOLERANCE);
+            ensure!(
+                agrees,
+                "The exported detector gives {served:.4?} where the trained network gives {expected:.4?}"
+            );
+        }
+        let mut bundle = run.bundle(&featurizer, weights, method)?;
+        bundle.encoder_files = scratch.as_ref().map(|folder| folder.path().to_owned());
+        Ok(Trained { bundle, rounds, _scratch: scratch })
+    }
+}
+
+/// A row for each text.
+pub fn features_of(
+    featurizer: &Featurizer,
+    texts: &[&str],
+    mut progress: impl FnMut(usize) -> Result<()>,
+) -> Result<Array2<f32>> {
+    let mut features = Array2::zeros((texts.len(), featurizer.encoder().width()));
+    for (index, (text, mut row)) in texts.iter().zip(features.rows_mut()).enumerate() {
+        progress(index)?;
+        row.assign(&featurizer.features(text, &|| true)?.vector);
+    }
+    Ok(features)
+}
+
+impl Student for Network<'_> {
+    fn warm_start(&mut self, examples: &[Labelled]) -> Result<f64> {
+        let recipe = self.run.recipe;
+        if recipe.head == HeadKind::Linear {
+            let (texts, classes): (Vec<&str>, Vec<usize>) = examples.iter().copied().unzip();
+            let features = features_of(&self.featurizer, &texts, |done| {
+                self.observer.progress("Reading the texts", done, texts.len())
+            })?;
+            self.trainer.replace(&heads::fitted(
+                features.view(),
+                &classes,
+                self.run.data.corpus.labels.len(),
+            )?);
+        }
+        (1..=recipe.warm_epochs).try_fold(0.0, |_, epoch| {
+            self.train_epoch(
+                &format!("Epoch {epoch} of {}", recipe.warm_epochs),
+                examples,
+                recipe.seed.wrapping_add(epoch as u64),
+            )
+        })
+    }
+
+    fn train_epoch(&mut self, stage: &str, examples: &[Labelled], seed: u64) -> Result<f64> {
+        let (recipe, class_count) = (self.run.recipe, self.run.data.corpus.labels.len());
+        let read = |(done, &(text, class)): (usize, &Labelled)| {
+            self.observer.progress(&format!("{stage}, reading"), done, examples.len())?;
+            anyhow::Ok((self.input(text)?, class))
+        };
+        let mut rows: Vec<(Input, usize)> = examples.iter().enumerate().map(read).try_collect()?;
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rows.shuffle(&mut rng);
+        rows.chunks_mut(recipe.batch_size * BATCHES_IN_BUCKET)
+            .for_each(|bucket| bucket.sort_by_key(|(input, _)| input.length()));
+        let mut batches = rows.chunks(recipe.batch_size).collect_vec();
+        batches.shuffle(&mut rng);
+
+        // As in the fitted head, every class has the same total weight.
+        let sizes = rows.iter().counts_by(|&(_, class)| class);
+        let class_weight = |class: usize| rows.len() as f32 / (sizes[&class] * sizes.len()) as f32;
+        self.trainer.seed(seed);
+        let (mut total_loss, mut done) = (0.0, 0);
+        for step in batches.chunks(recipe.accumulation) {
+            let step_rows: usize = step.iter().map(|batch| batch.len()).sum();
+            for batch in step {
+                self.observer.progress(stage, done, rows.len())?;
+                let targets = Array2::from_shape_fn((batch.len(), class_count), |(row, class)| {
+                    if batch[row].1 == class { class_weight(class) / step_rows as f32 } else { 0.0 }
+                });
+                total_loss +=
+                    self.trainer.accumulate(&batch.iter().map(|(input, _)| input).collect_vec(), &targets)?
+                        * step_rows as f64;
+                done += batch.len();
+            }
+            self.trainer.step();
+        }
+        Ok(total_loss / rows.len() as f64)
+    }
+
+    fn probabilities(&self, texts: &[&str]) -> Result<Vec<Vec<f64>>> {
+        let one = |text: &&str| {
+            Ok(self
+                .trainer
+                .probabilities(&[&self.input(text)?])?
+                .iter()
+                .map(|&share| f64::from(share))
+                .collect())
+        };
+        texts.iter().map(one).collect()
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Array2<f32>> {
+        features_of(&self.featurizer, texts, |_| Ok(()))
+    }
+}

@@ -1,0 +1,165 @@
+//! The JSON of the routes that need a sign-in.
+
+use std::collections::BTreeMap;
+
+use crate::{recipe::Recipe, training::JobState};
+
+pub const SHORTEST_PASSWORD: usize = 10;
+/// The key of each dataset that can be fetched from its authors, and its name.
+pub const PUBLIC_DATASETS: [(&str, &str); 3] =
+    [("politifact", "PolitiFact"), ("gossipcop", "GossipCop"), ("constraint", "Constraint")];
+
+wire_types! {
+    pub struct Credentials {
+        pub name: String,
+        pub password: String,
+    }
+
+    pub struct NewAccount {
+        /// The secret of a set-up or invitation link.
+        pub invitation: String,
+        #[serde(flatten)]
+        pub credentials: Credentials,
+    }
+
+    pub struct Member {
+        pub name: String,
+    }
+
+    /// Shown once. Only its digest is kept.
+    pub struct Secret {
+        pub secret: String,
+    }
+
+    pub struct NewToken {
+        pub name: String,
+    }
+
+    pub struct Token {
+        pub id: String,
+        pub name: String,
+        pub created: String,
+    }
+
+    pub struct TokenList {
+        pub tokens: Vec<Token>,
+    }
+
+    /// How a dataset's file is read. Absent columns are found by their usual names.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Mapping {
+        pub text_column: Option<String>,
+        pub label_column: Option<String>,
+        pub id_column: Option<String>,
+        /// New names for labels. Two labels with one new name merge.
+        pub rename: BTreeMap<String, String>,
+        /// The labels that mean deceptive, by their new names.
+        pub deceptive: Vec<String>,
+        pub skip_bad_rows: bool,
+    }
+
+    pub struct PreviewRow {
+        pub id: Option<String>,
+        pub label: String,
+        pub text: String,
+    }
+
+    #[derive(Default)]
+    pub struct DatasetReport {
+        pub rows: usize,
+        pub labels: BTreeMap<String, usize>,
+        /// The labels as the file spells them, before renaming.
+        pub original_labels: Vec<String>,
+        pub deceptive: Vec<String>,
+        pub duplicates: usize,
+        /// The styles of which rows carry their own rewrites.
+        pub rewrites: Vec<String>,
+        pub columns: Vec<String>,
+        pub preview: Vec<PreviewRow>,
+        pub warnings: Vec<String>,
+        /// What stands in the way of training on it.
+        pub problem: Option<String>,
+    }
+
+    pub struct StoredDataset {
+        pub id: String,
+        pub name: String,
+        pub mapping: Mapping,
+        pub report: DatasetReport,
+    }
+
+    pub struct DatasetList {
+        pub datasets: Vec<StoredDataset>,
+    }
+
+    pub struct FetchRequest {
+        /// `politifact`, `gossipcop` or `constraint`.
+        pub name: String,
+    }
+
+    pub struct NewJob {
+        /// The id of a stored dataset.
+        pub dataset: String,
+        /// The new detector's id. One is made up when it is absent.
+        pub name: Option<String>,
+        #[serde(default)]
+        pub recipe: Recipe,
+        /// The job pauses once it has spent this many LLM tokens.
+        pub token_budget: Option<u64>,
+    }
+
+    pub struct Job {
+        pub id: String,
+        pub request: NewJob,
+        pub dataset_name: String,
+        /// The dataset's mapping at launch.
+        pub mapping: Mapping,
+        pub state: JobState,
+        pub tokens_spent: u64,
+        pub created: String,
+        pub created_by: String,
+    }
+
+    pub struct JobList {
+        pub jobs: Vec<Job>,
+    }
+
+    pub struct Resumption {
+        /// The job's new budget, counting what it has spent. There is none when this is absent.
+        pub token_budget: Option<u64>,
+    }
+
+    pub struct ComparisonRequest {
+        pub detector: String,
+        pub dataset: String,
+    }
+
+    pub struct Standing {
+        pub detector: String,
+        pub auc: Option<f64>,
+        pub macro_f1: f64,
+    }
+
+    pub struct Comparison {
+        pub rows: usize,
+        /// Rows of the dataset that were left out because either detector was trained on them.
+        pub seen_in_training: usize,
+        pub candidate: Standing,
+        pub live: Standing,
+    }
+
+    pub struct PromotionRequest {
+        pub detector: String,
+    }
+
+    pub struct Imported {
+        pub detector: String,
+    }
+
+    pub struct Live {
+        pub detector: String,
+        /// What a rollback would return to.
+        pub previous: Option<String>,
+    }
+}

@@ -1,0 +1,90 @@
+//! What a training run reports as it goes.
+
+wire_types! {
+    /// A proposed prompt. Its scores are absent when too few of its rewrites were usable.
+    pub struct Candidate {
+        pub prompt: String,
+        pub auc: Option<f64>,
+        pub confusion: Option<f64>,
+        pub adversarialness: Option<f64>,
+        pub coherency: Option<f64>,
+        /// How many of the probe's rewrites were unusable.
+        pub unusable: usize,
+        pub sample: Option<Sample>,
+        pub selected: bool,
+        /// Why it was chosen or left, once the round has chosen.
+        pub reason: Option<String>,
+    }
+
+    pub struct Sample {
+        pub original: String,
+        pub rewrite: String,
+    }
+
+    /// Round 0 is the warm start.
+    pub struct Round {
+        pub number: usize,
+        pub candidates: Vec<Candidate>,
+        /// The mean training loss of the epoch.
+        pub loss: f64,
+        pub clean_auc: Option<f64>,
+        /// On validation rows that were rewritten in a style that is never trained on.
+        pub attacked_auc: Option<f64>,
+        pub rewrites_used: usize,
+        /// Those that were unusable or changed the meaning.
+        pub rewrites_dropped: usize,
+    }
+
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum JobState {
+        Queued,
+        Running,
+        /// Out of token budget or LLM credit.
+        Paused,
+        Cancelled,
+        Failed,
+        Finished,
+    }
+
+    /// A resumed job tells its unfinished round again. A later event replaces an earlier one of the same place.
+    #[serde(tag = "type", rename_all = "snake_case")]
+    pub enum Event {
+        State { state: JobState, message: Option<String> },
+        Progress { stage: String, done: usize, total: usize, seconds_left: Option<u64>, tokens_spent: u64 },
+        Candidate { round: usize, index: usize, candidate: Candidate },
+        Round { round: Round },
+        Saved { detector: String, round: usize },
+    }
+
+    pub struct NumberedEvent {
+        /// From 1, without gaps.
+        pub number: i64,
+        #[serde(flatten)]
+        pub event: Event,
+    }
+}
+
+impl JobState {
+    pub const ALL: [Self; 6] =
+        [Self::Queued, Self::Running, Self::Paused, Self::Cancelled, Self::Failed, Self::Finished];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+            Self::Finished => "finished",
+        }
+    }
+
+    pub fn can_cancel(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Paused)
+    }
+
+    pub fn can_resume(self) -> bool {
+        matches!(self, Self::Paused | Self::Cancelled | Self::Failed)
+    }
+}
