@@ -1,28 +1,155 @@
 //! Every call to the server. An error is a sentence that says what to do next.
 
-use gloo_net::http::{Request, Response};
+use futures_util::StreamExt;
+use gloo_net::{
+    http::{Request, Response},
+    websocket::{Message, futures::WebSocket},
+};
+use leptos::prelude::window;
 use serde::{Serialize, de::DeserializeOwned};
-use web_sys::AbortController;
-use wolfcheck_shared::{api::*, attack::Neighbours};
+use web_sys::{AbortController, File};
+use wolfcheck_shared::{api::*, attack::Neighbours, recipe::Estimate, team::*};
+
+const UNREACHABLE: &str = "Wolfcheck's server cannot be reached. Check that it is running, then try again.";
 
 pub type Reply<T> = Result<T, String>;
 
 pub async fn status() -> Reply<Status> {
-    read(Request::get("/api/v1/status").send().await).await
+    get("/api/v1/status").await
 }
 
 pub async fn detectors() -> Reply<Vec<DetectorSummary>> {
-    let list: DetectorList = read(Request::get("/api/v1/detectors").send().await).await?;
+    let list: DetectorList = get("/api/v1/detectors").await?;
     Ok(list.detectors)
 }
 
-pub async fn check(text: String, detector: &str) -> Reply<Verdict> {
-    post("/api/v1/check", &CheckRequest { text, detector: Some(detector.to_owned()) }).await
+pub async fn check(text: String, detector: Option<String>) -> Reply<Verdict> {
+    post("/api/v1/check", &CheckRequest { text, detector }).await
 }
 
 pub async fn neighbours(words: Vec<String>) -> Reply<Neighbours> {
     let response: NeighboursResponse = post("/api/v1/neighbours", &NeighboursRequest { words }).await?;
     Ok(response.neighbours)
+}
+
+pub async fn member() -> Option<Member> {
+    get("/api/v1/member").await.ok()
+}
+
+pub async fn sign_in(credentials: Credentials) -> Reply<Member> {
+    post("/api/v1/sign-in", &credentials).await
+}
+
+pub async fn create_account(account: NewAccount) -> Reply<Member> {
+    post("/api/v1/accounts", &account).await
+}
+
+pub async fn sign_out() -> Reply<Member> {
+    post("/api/v1/sign-out", &()).await
+}
+
+pub async fn invite() -> Reply<Secret> {
+    post("/api/v1/invitations", &()).await
+}
+
+pub async fn tokens() -> Reply<TokenList> {
+    get("/api/v1/tokens").await
+}
+
+pub async fn create_token(name: String) -> Reply<Secret> {
+    post("/api/v1/tokens", &NewToken { name }).await
+}
+
+pub async fn revoke_token(id: String) -> Reply<TokenList> {
+    post(&format!("/api/v1/tokens/{id}/revoke"), &()).await
+}
+
+pub async fn datasets() -> Reply<Vec<StoredDataset>> {
+    get("/api/v1/datasets").await.map(|list: DatasetList| list.datasets)
+}
+
+pub async fn upload_dataset(file: File) -> Reply<StoredDataset> {
+    upload("/api/v1/datasets", Some(file.name()), file).await
+}
+
+pub async fn remap_dataset(id: String, mapping: Mapping) -> Reply<StoredDataset> {
+    post(&format!("/api/v1/datasets/{id}/mapping"), &mapping).await
+}
+
+pub async fn fetch_dataset(name: &str) -> Reply<DatasetList> {
+    post("/api/v1/datasets/fetch", &FetchRequest { name: name.to_owned() }).await
+}
+
+pub async fn jobs() -> Reply<Vec<Job>> {
+    get("/api/v1/jobs").await.map(|list: JobList| list.jobs)
+}
+
+pub async fn job(id: String) -> Reply<Job> {
+    get(&format!("/api/v1/jobs/{id}")).await
+}
+
+pub async fn estimate(job: NewJob) -> Reply<Estimate> {
+    post("/api/v1/jobs/estimate", &job).await
+}
+
+pub async fn launch(job: NewJob) -> Reply<Job> {
+    post("/api/v1/jobs", &job).await
+}
+
+pub async fn cancel(id: String) -> Reply<Job> {
+    post(&format!("/api/v1/jobs/{id}/cancel"), &()).await
+}
+
+pub async fn resume(id: String, token_budget: Option<u64>) -> Reply<Job> {
+    post(&format!("/api/v1/jobs/{id}/resume"), &Resumption { token_budget }).await
+}
+
+pub async fn card(id: String) -> Reply<serde_json::Value> {
+    get(&format!("/api/v1/detectors/{id}/card")).await
+}
+
+pub async fn compare(detector: String, dataset: String) -> Reply<Comparison> {
+    post("/api/v1/comparisons", &ComparisonRequest { detector, dataset }).await
+}
+
+pub async fn live() -> Reply<Live> {
+    get("/api/v1/live").await
+}
+
+pub async fn promote(detector: String) -> Reply<Live> {
+    post("/api/v1/live", &PromotionRequest { detector }).await
+}
+
+pub async fn roll_back() -> Reply<Live> {
+    post("/api/v1/live/rollback", &()).await
+}
+
+pub async fn import_detector(file: File, name: Option<String>) -> Reply<Imported> {
+    upload("/api/v1/detectors/import", name, file).await
+}
+
+/// It closes when it is dropped.
+pub fn open_socket(path: &str) -> Reply<WebSocket> {
+    let origin = window().location().origin().unwrap_or_default();
+    WebSocket::open(&format!("{}{path}", origin.replacen("http", "ws", 1)))
+        .map_err(|_| UNREACHABLE.to_owned())
+}
+
+pub async fn next_message<T: DeserializeOwned>(socket: &mut WebSocket) -> Reply<T> {
+    match socket.next().await {
+        Some(Ok(Message::Text(text))) => serde_json::from_str(&text)
+            .map_err(|_| "The server has been updated. Reload this page.".to_owned()),
+        _ => Err(UNREACHABLE.to_owned()),
+    }
+}
+
+async fn get<T: DeserializeOwned>(path: &str) -> Reply<T> {
+    read(Request::get(path).send().await).await
+}
+
+async fn upload<T: DeserializeOwned>(path: &str, name: Option<String>, file: File) -> Reply<T> {
+    read(async { Request::post(path).query(name.map(|name| ("name", name))).body(file)?.send().await }.await)
+        .await
 }
 
 /// Dropping the future aborts the request, and the server then stops working on it.
@@ -39,8 +166,7 @@ async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Reply<T
 }
 
 async fn read<T: DeserializeOwned>(response: Result<Response, gloo_net::Error>) -> Reply<T> {
-    let response = response
-        .map_err(|_| "Wolfcheck's server cannot be reached. Check that it is running, then try again.")?;
+    let response = response.map_err(|_| UNREACHABLE)?;
     let unexpected = |_| {
         format!("The server gave an unexpected answer (status {}). Try again in a moment.", response.status())
     };

@@ -2,30 +2,44 @@
 
 use leptos::prelude::*;
 use leptos_router::{
-    components::{A, Route, Router, Routes},
+    components::{A, Redirect, Route, Router, Routes},
     path,
 };
 use wolfcheck_shared::{
     api::{DetectorSummary, Status},
     limits::Limits,
+    team::Member,
 };
 
-use crate::{
-    api,
-    pages::{AttackPage, CheckPage, MissingPage},
-    remote::Remote,
-};
+use crate::{api, pages::*, remote::Remote};
 
 #[derive(Clone, Copy)]
 pub struct Session {
     /// Follows the reader from page to page. It lives in memory only.
     pub article: RwSignal<String>,
-    server: Remote<(Status, Vec<DetectorSummary>)>,
+    pub server: Remote<(Status, Vec<DetectorSummary>)>,
+    /// Its value is absent until the server has said whether anyone is signed in.
+    pub member: Remote<Option<Member>>,
 }
 
 impl Session {
     pub fn limits(self) -> Limits {
         self.server.value().map_or(Limits::DEFAULT, |(status, _)| status.limits)
+    }
+
+    pub fn is_signed_in(self) -> bool {
+        self.member.value().flatten().is_some()
+    }
+
+    /// Names the LLM, and where text goes for it.
+    pub fn llm_notice(self) -> String {
+        match self.server.value().map(|(status, _)| (status.llm, status.llm_host)) {
+            Some((llm, Some(_))) => format!("The text is sent to {llm}."),
+            Some((llm, None)) => {
+                format!("The text stays on this server, with {llm}. Its first use downloads the model.")
+            }
+            None => String::new(),
+        }
     }
 
     pub fn detectors(self) -> Vec<DetectorSummary> {
@@ -40,7 +54,12 @@ impl Session {
 #[component]
 pub fn App() -> impl IntoView {
     let server = Remote::new(|| Some(async { Ok((api::status().await?, api::detectors().await?)) }));
-    provide_context(Session { article: RwSignal::new(String::new()), server });
+    let session = Session {
+        article: RwSignal::new(String::new()),
+        server,
+        member: Remote::new(|| Some(async { Ok(api::member().await) })),
+    };
+    provide_context(session);
     let about = move || {
         let (status, _): (Status, _) = server.value()?;
         Some(format!("Wolfcheck {} · Inference on {}", status.version, status.provider.to_uppercase()))
@@ -54,6 +73,12 @@ pub fn App() -> impl IntoView {
                     <nav aria-label="Pages">
                         <A href="/" exact=true>"Check"</A>
                         <A href="/attack">"Attack"</A>
+                        <Show when=move || session.is_signed_in() fallback=|| view! { <A href="/sign-in">"Sign in"</A> }>
+                            <A href="/datasets">"Datasets"</A>
+                            <A href="/train">"Train"</A>
+                            <A href="/detectors">"Detectors"</A>
+                            <A href="/team">"Team"</A>
+                        </Show>
                     </nav>
                 </div>
             </header>
@@ -62,6 +87,13 @@ pub fn App() -> impl IntoView {
                 <Routes fallback=MissingPage>
                     <Route path=path!("/") view=CheckPage />
                     <Route path=path!("/attack") view=AttackPage />
+                    <Route path=path!("/join") view=JoinPage />
+                    <Route path=path!("/sign-in") view=|| for_members(|| view! { <Redirect path="/train" /> }.into_any()) />
+                    <Route path=path!("/datasets") view=|| for_members(|| DatasetsPage().into_any()) />
+                    <Route path=path!("/train") view=|| for_members(|| TrainPage().into_any()) />
+                    <Route path=path!("/jobs/:id") view=|| for_members(|| JobPage().into_any()) />
+                    <Route path=path!("/detectors") view=|| for_members(|| DetectorsPage().into_any()) />
+                    <Route path=path!("/team") view=|| for_members(|| TeamPage().into_any()) />
                 </Routes>
             </main>
             <footer><p>{about}</p></footer>

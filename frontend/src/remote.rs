@@ -52,6 +52,10 @@ impl<T: Clone + Send + Sync> Remote<T> {
         self.value.get()
     }
 
+    pub fn reload(self) {
+        self.retry.notify();
+    }
+
     pub fn is_loading(self) -> bool {
         self.is_loading.get()
     }
@@ -62,7 +66,7 @@ impl<T: Clone + Send + Sync> Remote<T> {
             self.error.get().map(|message| {
                 view! {
                     <p class="problem" role="alert">
-                        {message} <button type="button" class="chip" on:click=move |_| self.retry.notify()>"Try again"</button>
+                        {message} <button type="button" class="chip" on:click=move |_| self.reload()>"Try again"</button>
                     </p>
                 }
             })

@@ -1,11 +1,26 @@
 mod attack;
 mod check;
+mod datasets;
+mod detectors;
+mod job;
+mod sign_in;
+mod team;
+mod train;
 
 use leptos::prelude::*;
 
-pub use self::{attack::AttackPage, check::CheckPage};
+pub use self::{
+    attack::AttackPage,
+    check::CheckPage,
+    datasets::DatasetsPage,
+    detectors::DetectorsPage,
+    job::JobPage,
+    sign_in::{JoinPage, for_members},
+    team::TeamPage,
+    train::TrainPage,
+};
 
-fn set_title(page: &str) {
+pub fn set_title(page: &str) {
     document().set_title(&format!("{page} · Wolfcheck"));
 }
 

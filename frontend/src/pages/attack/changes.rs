@@ -8,7 +8,7 @@ use crate::components::marked_text;
 
 /// The attacked text, with its differences from the original.
 #[component]
-pub fn Changes(attacked: Arc<Attacked>) -> impl IntoView {
+pub fn Changes(attacked: Arc<Attacked>, is_rewritten: bool) -> impl IntoView {
     let mark = |text: String, original: &str| match original.chars().count() {
         0 => view! { <mark class="invisible" title="An invisible character">{text}</mark> }.into_any(),
         1 if text.chars().count() == 1 && !text.is_ascii() => {
@@ -19,6 +19,7 @@ pub fn Changes(attacked: Arc<Attacked>) -> impl IntoView {
     let spans = attacked.changes.iter().map(|change| (change.start..change.end, change.original.as_str()));
     let text = marked_text("The attacked text, with its changes marked", &attacked.text, spans, mark);
     let count = match attacked.changes.len() {
+        0 if is_rewritten => "As the LLM wrote it".to_owned(),
         0 => "No changes".to_owned(),
         1 => "1 change".to_owned(),
         count => format!("{} changes", thousands(count)),

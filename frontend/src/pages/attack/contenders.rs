@@ -41,7 +41,10 @@ pub type Verdicts = [Verdict; 2];
 
 pub async fn ask_both(text: String) -> Reply<Verdicts> {
     let [plain, hardened] = CONTENDERS;
-    Ok([api::check(text.clone(), plain.id).await?, api::check(text, hardened.id).await?])
+    Ok([
+        api::check(text.clone(), Some(plain.id.into())).await?,
+        api::check(text, Some(hardened.id.into())).await?,
+    ])
 }
 
 pub fn reading_of(verdict: &Verdict, session: Session) -> Reading {
@@ -52,7 +55,11 @@ pub fn reading_of(verdict: &Verdict, session: Session) -> Reading {
 }
 
 #[component]
-pub fn Contenders(before: Remote<Verdicts>, after: Remote<Verdicts>) -> impl IntoView {
+pub fn Contenders(
+    before: Remote<Verdicts>,
+    after: Remote<Verdicts>,
+    #[prop(into)] has_new_meaning: Signal<bool>,
+) -> impl IntoView {
     let session: Session = expect_context();
     let is_loading = move || before.is_loading() || after.is_loading();
     let cards = CONTENDERS.into_iter().enumerate().map(|(index, contender)| {
@@ -62,7 +69,9 @@ pub fn Contenders(before: Remote<Verdicts>, after: Remote<Verdicts>) -> impl Int
                 return Some(view! { <span class="waiting">"Reading…"</span> }.into_any());
             }
             let (class, word) = match (reading(before)?.leaning, reading(after)?.leaning) {
-                (Leaning::Neither, _) => ("outcome", "Unsure before"),
+                // A rewrite that says something else has fooled no one.
+_ if has_new_meaning.get() => ("outcome", "Meaning changed"),
+(Leaning::Neither, _) => ("outcome", "Unsure before"),
                 (_, Leaning::Neither) => ("outcome", "Shaken"),
                 (before, after) if before == after => ("outcome held", "Held"),
                 _ => ("outcome flipped", "Flipped"),

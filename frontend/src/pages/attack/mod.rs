@@ -4,6 +4,7 @@ mod changes;
 mod contenders;
 mod controls;
 mod plan;
+mod rewriter;
 mod sweep;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use self::{
     contenders::{Contenders, ask_both},
     controls::Controls,
     plan::{Plan, neighbours_for},
+    rewriter::{Rewriter, Rewritten},
     sweep::Sweep,
 };
 use crate::{
@@ -32,7 +34,13 @@ pub fn AttackPage() -> impl IntoView {
         Memo::new(move |_| Some(session.article.get()).filter(|text| session.limits().admit(text).is_ok()));
     let plan = RwSignal::new(Plan::starting_with(AttackKind::Homograph));
 
-    let swapped_text = Memo::new(move |_| plan.read().before_swaps(article.read().as_ref()?));
+    // The other attacks start from the LLM's rewrite, if there is one.
+    let rewritten = RwSignal::new(None::<Rewritten>);
+    let base = Memo::new(move |_| rewritten.get().map(|rewritten| rewritten.text).or(article.get()));
+    let has_new_meaning =
+        move || rewritten.read().as_ref().is_some_and(|rewritten| rewritten.meaning_changed.is_some());
+
+    let swapped_text = Memo::new(move |_| plan.read().before_swaps(base.read().as_ref()?));
     let neighbours = Remote::new(move || {
         let text = swapped_text.get()?;
         Some(async {
@@ -41,7 +49,7 @@ pub fn AttackPage() -> impl IntoView {
         })
     });
     let attacked = Memo::new(move |_| {
-        Some(Arc::new(plan.read().apply(article.read().as_ref()?, &neighbours.value().unwrap_or_default())))
+        Some(Arc::new(plan.read().apply(base.read().as_ref()?, &neighbours.value().unwrap_or_default())))
     });
 
     let verdicts_on = |text: String| async {
@@ -67,10 +75,11 @@ pub fn AttackPage() -> impl IntoView {
                         {before.problem()}
                         {move || before.value().map(|_| after.problem())}
                         {neighbours.problem()}
-                        <Contenders before after />
+                        <Contenders before after has_new_meaning=Signal::derive(has_new_meaning) />
+                        <Rewriter article rewritten plan />
                         {move || neighbours.is_loading().then(|| view! { <p class="waiting">"Finding similar words…"</p> })}
-                        {move || attacked.get().map(|attacked| view! { <Changes attacked /> })}
-                        <Sweep article plan />
+                        {move || attacked.get().map(|attacked| view! { <Changes attacked is_rewritten=rewritten.read().is_some() /> })}
+                        <Sweep article=base plan />
                         <p class="note">{WORDING_NOT_FACTS}</p>
                     </Show>
                 </div>

@@ -18,6 +18,10 @@ impl Plan {
         Self { chosen: Vec::new(), seed: 0 }.with(kind, default_strength(kind))
     }
 
+    pub fn clear(&mut self) {
+        self.chosen.clear();
+    }
+
     pub fn strength(&self, kind: AttackKind) -> Option<u32> {
         self.chosen.iter().find(|(chosen, _)| *chosen == kind).map(|&(_, strength)| strength)
     }

@@ -1,14 +1,6 @@
 //! The chart of score against the strength of one attack.
 
-use charming::{
-    Chart,
-    component::{Axis, Grid},
-    element::{
-        AxisLabel, AxisType, ItemStyle, LineStyle, LineStyleType, NameLocation, SplitLine, Symbol, TextStyle,
-        Tooltip, Trigger,
-    },
-    series::Line,
-};
+use charming::Chart;
 use leptos::prelude::*;
 use wolfcheck_shared::wording;
 
@@ -18,7 +10,7 @@ use super::{
 };
 use crate::{
     app::Session,
-    components::{ChartView, theme_colour},
+    components::{ChartView, axis, frame, line},
     remote::{Remote, settle},
 };
 
@@ -94,41 +86,12 @@ pub fn Sweep(article: Memo<Option<String>>, plan: RwSignal<Plan>) -> impl IntoVi
 }
 
 fn chart(points: &[Point]) -> Chart {
-    let (text, grid) = (theme_colour("--muted"), theme_colour("--line"));
-    let axis = |name: &str, gap: f64| {
-        Axis::new()
-            .type_(AxisType::Value)
-            .min(0)
-            .max(100)
-            .interval(25)
-            .name(name)
-            .name_location(NameLocation::Middle)
-            .name_gap(gap)
-            .name_text_style(TextStyle::new().color(text.as_str()))
-            .axis_label(AxisLabel::new().formatter("{value}%").color(text.as_str()))
-            .split_line(SplitLine::new().line_style(LineStyle::new().color(grid.as_str())))
-    };
-    let frame = Chart::new()
-        .animation(false)
-        .grid(Grid::new().left(62).right(20).top(10).bottom(46))
-        .tooltip(Tooltip::new().trigger(Trigger::Axis))
-        .x_axis(axis("Attack strength", 28.0))
-        .y_axis(axis("Probability of deception", 44.0));
-
-    let strokes = [(LineStyleType::Dashed, Symbol::Rect), (LineStyleType::Solid, Symbol::Circle)];
-    CONTENDERS.iter().zip(strokes).enumerate().fold(frame, |chart, (index, (contender, (stroke, symbol)))| {
-        let colour = theme_colour(&format!("--{}", contender.style));
-        let data = points
+    let [x, y] = ["Attack strength", "Probability of deception"]
+        .map(|name| axis(name, "%").min(0).max(100).interval(25));
+    CONTENDERS.iter().enumerate().fold(frame(x, y), |chart, (index, contender)| {
+        let points = points
             .iter()
-            .map(|&(strength, scores)| vec![f64::from(strength), (scores[index] * 1000.0).round() / 10.0]);
-        chart.series(
-            Line::new()
-                .name(contender.name)
-                .symbol(symbol)
-                .symbol_size(8)
-                .item_style(ItemStyle::new().color(colour.as_str()))
-                .line_style(LineStyle::new().type_(stroke).width(2.5))
-                .data(data.collect()),
-        )
+            .map(|&(strength, scores)| [f64::from(strength), (scores[index] * 1000.0).round() / 10.0]);
+        chart.series(line(contender.name, contender.style, points))
     })
 }

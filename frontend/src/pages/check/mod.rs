@@ -3,7 +3,7 @@
 mod verdict;
 
 use leptos::{ev::SubmitEvent, prelude::*};
-use wolfcheck_shared::{api::STARTER_HARDENED, examples};
+use wolfcheck_shared::{api::DetectorSummary, examples};
 
 use self::verdict::VerdictReport;
 use crate::{api, app::Session, components::ArticleInput, remote::Remote};
@@ -12,7 +12,8 @@ use crate::{api, app::Session, components::ArticleInput, remote::Remote};
 pub fn CheckPage() -> impl IntoView {
     super::set_title("Check");
     let session: Session = expect_context();
-    let detector = RwSignal::new(STARTER_HARDENED.to_owned());
+    // The live detector, until the reader picks another.
+    let detector = RwSignal::new(None::<String>);
     let submitted = RwSignal::new(None::<String>);
     // A verdict is shown only beside the very text that it is about.
     let is_current = Memo::new(move |_| submitted.read().as_ref() == Some(&*session.article.read()));
@@ -20,7 +21,14 @@ pub fn CheckPage() -> impl IntoView {
     let checked = Remote::new(move || {
         let text = submitted.get().filter(|text| is_current.get() && session.limits().admit(text).is_ok())?;
         let detector = detector.get();
-        Some(async move { Ok((api::check(text.clone(), &detector).await?, text)) })
+        Some(async move {
+            let verdict = api::check(text.clone(), detector).await?;
+            // It may have been promoted since this page was loaded.
+            if untrack(|| session.detector(&verdict.detector)).is_none() {
+                session.server.reload();
+            }
+            Ok((verdict, text))
+        })
     });
     let report = move || {
         let (verdict, text) = checked.value().filter(|_| !checked.is_loading())?;
@@ -32,8 +40,11 @@ pub fn CheckPage() -> impl IntoView {
         submitted.set(Some(session.article.get()));
     };
     let options = move || {
-        let option = |id: String| view! { <option value=id.clone() selected=id == detector.get_untracked()>{id.clone()}</option> };
-        session.detectors().into_iter().map(|known| option(known.id)).collect_view()
+        let option = |known: DetectorSummary| {
+            let is_chosen = detector.get_untracked().map_or(known.default, |id| id == known.id);
+            view! { <option value=known.id.clone() selected=is_chosen>{known.id.clone()}</option> }
+        };
+        session.detectors().into_iter().map(option).collect_view()
     };
     let examples = examples::clean().into_iter().chain([examples::tampered()]).collect();
 
@@ -52,7 +63,7 @@ pub fn CheckPage() -> impl IntoView {
                     </div>
                     <div class="row note">
                         <label for="detector">"Detector"</label>
-                        <select id="detector" on:change:target=move |event| detector.set(event.target().value())>{options}</select>
+                        <select id="detector" on:change:target=move |event| detector.set(Some(event.target().value()))>{options}</select>
                     </div>
                 </div>
             </form>

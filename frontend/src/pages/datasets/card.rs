@@ -1,0 +1,124 @@
+use leptos::prelude::*;
+use wolfcheck_shared::{
+    limits::thousands,
+    team::{Mapping, StoredDataset},
+};
+
+use crate::{
+    api,
+    components::forms::{select, table},
+    task::Task,
+};
+
+/// Picks one of a mapping's columns.
+type Column = fn(&mut Mapping) -> &mut Option<String>;
+
+/// A dataset's counts and warnings, with its preview and mapping behind a disclosure.
+#[component]
+pub fn DatasetCard(is_open: bool, dataset: StoredDataset) -> impl IntoView {
+    let (is_open, name) = (is_open || dataset.report.problem.is_some(), dataset.name.clone());
+    let (dataset, task) = (RwSignal::new(dataset), Task::default());
+    let remap = move |change: &dyn Fn(&mut Mapping)| {
+        let StoredDataset { id, mut mapping, .. } = dataset.get_untracked();
+        change(&mut mapping);
+        task.run("Reading the file again…", api::remap_dataset(id, mapping), move |remapped| {
+            dataset.set(remapped)
+        });
+    };
+
+    let summary = move || {
+        let StoredDataset { id, report, .. } = dataset.get();
+        let counts = report.labels.iter().map(|(label, &count)| {
+            view! { <span><strong>{thousands(count)}</strong> {format!(" labelled “{label}”")} {report.deceptive.contains(label).then_some(" (deceptive)")}</span> }
+        });
+        let rewrites =
+            (!report.rewrites.is_empty()).then(|| format!("with rewrites: {}", report.rewrites.join(", ")));
+        let next_step = match report.problem {
+            Some(problem) => {
+                view! { <p class="problem" role="alert">{for_this_page(&problem)}</p> }.into_any()
+            }
+            None => view! { <p><a href=format!("/train?dataset={id}")>"Train on this dataset →"</a></p> }
+                .into_any(),
+        };
+        view! {
+            <p class="scores"><span><strong>{thousands(report.rows)}</strong> " rows"</span>{counts.collect_view()}<span>{rewrites}</span></p>
+            {report.warnings.into_iter().map(|warning| view! { <p class="warning">{warning} "."</p> }).collect_view()}
+            {next_step}
+        }
+    };
+    let mapping = move || {
+        let StoredDataset { report, mut mapping, .. } = dataset.get();
+        let columns = [(String::new(), "Find by name".to_owned())]
+            .into_iter()
+            .chain(report.columns.iter().map(|name| (name.clone(), name.clone())));
+        let fields: [(_, Column); 3] = [
+            ("Text column", |it| &mut it.text_column),
+            ("Label column", |it| &mut it.label_column),
+            ("Id column", |it| &mut it.id_column),
+        ];
+        let choices = fields.map(|(label, field)| {
+            let choose = move |name: String| {
+                remap(&|mapping| *field(mapping) = Some(name.clone()).filter(|name| !name.is_empty()))
+            };
+            select(label, columns.clone().collect(), field(&mut mapping).clone().unwrap_or_default(), choose)
+        });
+        let labels = report.original_labels.iter().map(|original| {
+            let name = mapping.rename.get(original).unwrap_or(original).clone();
+            label_row(original.clone(), name, report.deceptive.clone(), remap)
+        });
+        view! {
+            <div class="fields">{choices}</div>
+            {labels.collect_view()}
+            <label class="row">
+                <input type="checkbox" prop:checked=mapping.skip_bad_rows on:change=move |_| remap(&|mapping| mapping.skip_bad_rows ^= true) />
+                "Leave out rows with a missing label, or a missing or overlong text"
+            </label>
+            {table(["Label", "Text"], report.preview.iter().map(|row| [row.label.clone(), row.text.clone()]))}
+        }
+    };
+
+    view! {
+        <section class="card stack dataset">
+            <h2>{name}</h2>
+            {summary}
+            {task.status()}
+            <details open=is_open><summary>"Preview and mapping"</summary><div class="stack">{mapping}</div></details>
+        </section>
+    }
+}
+
+fn label_row(
+    original: String,
+    name: String,
+    deceptive: Vec<String>,
+    remap: impl Fn(&dyn Fn(&mut Mapping)) + Copy + 'static,
+) -> AnyView {
+    let is_deceptive = deceptive.contains(&name);
+    let others: Vec<String> = deceptive.into_iter().filter(|label| *label != name).collect();
+    let with = move |name: Option<String>| others.iter().cloned().chain(name).collect::<Vec<String>>();
+    let (prompt, shown) = (format!("Call “{original}”"), name.clone());
+    let rename = {
+        let with = with.clone();
+        move |typed: String| {
+            let new_name =
+                Some(typed.trim().to_lowercase()).filter(|name| !name.is_empty()).unwrap_or(original.clone());
+            remap(&|mapping| {
+                mapping.rename.insert(original.clone(), new_name.clone());
+                mapping.deceptive = with(is_deceptive.then(|| new_name.clone()));
+            });
+        }
+    };
+    let toggle = move |_| remap(&|mapping| mapping.deceptive = with((!is_deceptive).then(|| name.clone())));
+    view! {
+        <div class="row mapped-label">
+            <label class="row">{prompt}<input type="text" size="12" prop:value=shown on:change:target=move |event| rename(event.target().value()) /></label>
+            <label class="row"><input type="checkbox" prop:checked=is_deceptive on:change=toggle />"means deceptive"</label>
+        </div>
+    }
+    .into_any()
+}
+
+/// A problem ends by naming the command line's flag. Here the same choice is in the mapping.
+fn for_this_page(problem: &str) -> String {
+    problem.rsplit_once(" with --").map_or(format!("{problem}."), |(cause, _)| format!("{cause} below."))
+}

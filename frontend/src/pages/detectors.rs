@@ -1,0 +1,142 @@
+//! The Detectors page: cards, comparisons, promotions, exports and imports.
+
+use leptos::prelude::*;
+use serde_json::Value;
+use wolfcheck_shared::{
+    api::DetectorSummary,
+    team::{Comparison, Standing},
+    wording::score,
+};
+
+use crate::{
+    api,
+    app::Session,
+    components::forms::{badge, button, file_input, heading, input, select, table},
+    remote::Remote,
+    task::Task,
+};
+
+#[component]
+pub fn DetectorsPage() -> impl IntoView {
+    let session: Session = expect_context();
+    session.server.reload();
+    let live = Remote::new(move || session.server.value().map(|_| api::live()));
+    let datasets = Remote::new(|| Some(api::datasets()));
+    let [test_set, new_name] = [(); 2].map(|()| RwSignal::new(String::new()));
+    let [rolling_back, importing] = [(); 2].map(|()| Task::default());
+
+    let standing = move || {
+        let live = live.value()?;
+        let roll_back =
+            move || rolling_back.run("Rolling back…", api::roll_back(), move |_| session.server.reload());
+        Some(view! {
+            <div id="live" class="row apart">
+                <p>"Journalists get their verdicts from " <strong>{live.detector}</strong> "."</p>
+                {live.previous.map(|previous| button(format!("Roll back to {previous}"), roll_back))}
+            </div>
+        })
+    };
+    let test_sets = move || {
+        let usable = datasets
+            .value()?
+            .into_iter()
+            .filter(|dataset| dataset.report.rows > 0)
+            .map(|dataset| (dataset.id, dataset.name));
+        let options = [(String::new(), "Choose a dataset".to_owned())].into_iter().chain(usable).collect();
+        Some(select("Compare detectors on", options, test_set, move |id| test_set.set(id)))
+    };
+    let import = move |file| {
+        let name = Some(new_name.get_untracked().trim().to_owned()).filter(|name| !name.is_empty());
+        importing.run("Importing…", api::import_detector(file, name), move |_| session.server.reload());
+    };
+    // Trained detectors come before the starters.
+    let detectors = move || session.detectors().into_iter().rev().collect::<Vec<_>>();
+
+    view! {
+        <div class="page medium">
+            {heading("Detectors", "Compare a candidate with the live detector, and promote it when it does better.")}
+            <section class="card stack">{standing} {live.problem()} {rolling_back.status()} {test_sets}</section>
+            <For each=detectors key=|detector| detector.id.clone() let:detector><DetectorCard detector test_set /></For>
+            <section class="card stack">
+                <h2>"Import a detector"</h2>
+                <div class="row">{input("Under another name (optional)", "text", "import-name", new_name)} {file_input("An exported archive", ".tar", import)}</div>
+                {importing.status()}
+            </section>
+        </div>
+    }
+}
+
+#[component]
+fn DetectorCard(detector: DetectorSummary, test_set: RwSignal<String>) -> impl IntoView {
+    let (session, id, task): (Session, _, _) =
+        (expect_context(), StoredValue::new(detector.id.clone()), Task::default());
+    let card = Remote::new(move || Some(api::card(id.get_value())));
+    let comparison = RwSignal::new(None::<Comparison>);
+    let is_live =
+        Memo::new(move |_| session.detector(&id.read_value()).is_some_and(|detector| detector.default));
+
+    let compare = move || {
+        let request = async move {
+            let dataset = Some(test_set.get_untracked())
+                .filter(|id| !id.is_empty())
+                .ok_or("Choose a dataset to compare on, at the top of this page.")?;
+            api::compare(id.get_value(), dataset).await
+        };
+        task.run("Scoring both on the same rows. This can take minutes…", request, move |result| {
+            comparison.set(Some(result))
+        });
+    };
+    let promote =
+        move || task.run("Warming it up…", api::promote(id.get_value()), move |_| session.server.reload());
+    let actions = move || {
+        (!is_live.get()).then(|| [button("Compare with the live one", compare), button("Promote", promote)])
+    };
+    let compared = move || {
+        let Comparison { rows, seen_in_training, candidate, live } = comparison.get()?;
+        let cells =
+            |standing: Standing| [standing.detector, score(standing.auc), score(Some(standing.macro_f1))];
+        let note = format!(
+            "On the same {rows} rows. Rows left out because either was trained on them: {seen_in_training}."
+        );
+        Some(
+            view! { <div class="comparison">{table(["Detector", "AUC", "Macro-F1"], [candidate, live].map(cells))}<p class="note">{note}</p></div> },
+        )
+    };
+    let details = move || {
+        let card = card.value()?;
+        let cells = |result: &Value| {
+            let macro_f1 = result["macro_f1"].as_f64().map(|f1| score(Some(f1))).unwrap_or_default();
+            [
+                result["data"].as_str().unwrap_or_default().to_owned(),
+                result["rows"].to_string(),
+                score(result["auc"].as_f64()),
+                macro_f1,
+            ]
+        };
+        let results = table(
+            ["Measured on", "Rows", "AUC", "Macro-F1"],
+            card["results"].as_array().into_iter().flatten().map(cells),
+        );
+        Some(
+            view! { {results} <details><summary>"As JSON"</summary><pre tabindex="0">{format!("{card:#}")}</pre></details> },
+        )
+    };
+
+    view! {
+        <section class="card stack detector" data-id=detector.id.clone()>
+            <div class="row apart"><h2>{detector.id.clone()}</h2>{move || is_live.get().then(|| badge("live"))}</div>
+            <p>{detector.description}</p>
+            <details>
+                <summary>"Its card"</summary>
+                <div class="stack">
+                    <p class="note">{format!("Encoder: {}. Labels: {}.", detector.encoder, detector.labels.join(", "))}</p>
+                    <ul>{detector.prompts.into_iter().map(|prompt| view! { <li>{prompt}</li> }).collect_view()}</ul>
+                    {details}
+                </div>
+            </details>
+            <div class="row">{actions} <a class="button" href=format!("/api/v1/detectors/{}/archive", detector.id) download>"Export"</a></div>
+            {task.status()}
+            {compared}
+        </section>
+    }
+}

@@ -1,0 +1,72 @@
+//! The Team page: invitations, API tokens and signing out.
+
+use leptos::prelude::*;
+use wolfcheck_shared::team::{Secret, Token};
+
+use crate::{
+    api,
+    app::Session,
+    components::forms::{button, heading, input},
+    remote::Remote,
+    task::Task,
+};
+
+#[component]
+pub fn TeamPage() -> impl IntoView {
+    let session: Session = expect_context();
+    let [leaving, inviting, minting] = [(); 3].map(|()| Task::default());
+    let [link, new_token] = [(); 2].map(|()| RwSignal::new(None::<String>));
+    let (tokens, token_name) = (Remote::new(|| Some(api::tokens())), RwSignal::new(String::new()));
+
+    let origin = || window().location().origin().unwrap_or_default();
+    let invite = move || {
+        inviting.run("Making a link…", api::invite(), move |Secret { secret }| {
+            link.set(Some(format!("{}/join#{secret}", origin())))
+        })
+    };
+    let mint = move || {
+        minting.run("Making a token…", api::create_token(token_name.get()), move |Secret { secret }| {
+            new_token.set(Some(secret));
+            token_name.set(String::new());
+            tokens.reload();
+        });
+    };
+    let token_row = move |Token { id, name, created }| {
+        let revoke =
+            move || minting.run("Revoking…", api::revoke_token(id.clone()), move |_| tokens.reload());
+        view! { <div class="row apart"><span>{name} " " <span class="note">{created[..10].to_owned()}</span></span>{button("Revoke", revoke)}</div> }
+    };
+    let shown_once = |secret: RwSignal<Option<String>>| {
+        move || {
+            secret.get().map(|secret| view! { <code class="secret">{secret}</code><p class="note">"Copy it now. It is not shown again."</p> })
+        }
+    };
+
+    view! {
+        <div class="page narrow">
+            {heading("Team", "Bring in colleagues, and let scripts act in your name.")}
+            <section class="card stack">
+                <div class="row apart">
+                    <p>"Signed in as " <strong>{move || session.member.value().flatten().map(|member| member.name)}</strong></p>
+                    {button("Sign out", move || leaving.run("Signing out…", api::sign_out(), move |_| session.member.reload()))}
+                </div>
+                {leaving.status()}
+            </section>
+            <section class="card stack">
+                <div class="row apart"><h2>"Invite a colleague"</h2>{button("Make a link", invite)}</div>
+                <p class="note">"A link makes one account, and lasts a week."</p>
+                {inviting.status()}
+                {shown_once(link)}
+            </section>
+            <section class="card stack">
+                <h2>"API tokens"</h2>
+                <p class="note">"A script sends one as " <code>"Authorization: Bearer TOKEN"</code> "."</p>
+                <div class="row bottom">{input("What it is for", "text", "token-name", token_name)} {button("Make a token", mint)}</div>
+                {minting.status()}
+                {shown_once(new_token)}
+                {tokens.problem()}
+                {move || tokens.value().map(|list| list.tokens.into_iter().map(token_row).collect_view())}
+            </section>
+        </div>
+    }
+}
