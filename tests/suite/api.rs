@@ -1,6 +1,6 @@
 //! The routes, their shapes and their errors.
 
-use std::{fs, thread};
+use std::{fs, path::Path, thread};
 
 use reqwest::blocking::Response;
 use serde_json::{Value, json};
@@ -8,10 +8,18 @@ use wolfcheck_shared::examples::WIRE_REPORT;
 use wolfcheck_tests::{Sandbox, Server};
 
 #[track_caller]
-fn check_error(response: Response, status: u16, code: &str, cause: &str) {
+pub fn check_error(response: Response, status: u16, code: &str, cause: &str) {
     assert_eq!(response.status(), status);
     let error = &response.json::<Value>().unwrap()["error"];
     assert!(error["code"] == code && error["message"].as_str().unwrap().contains(cause), "{error}");
+}
+
+/// Whether any file under `path` holds these words.
+pub fn mentions(path: &Path, words: &str) -> bool {
+    match fs::read_dir(path) {
+        Ok(mut entries) => entries.any(|entry| mentions(&entry.unwrap().path(), words)),
+        Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(words),
+    }
 }
 
 #[test]
@@ -48,7 +56,7 @@ fn a_verdict_has_the_documented_shape_and_leaves_no_trace() {
     assert_eq!(verdict["label"], if fake > real { "fake" } else { "real" });
 
     assert!(!server.stop().contains("zebrahoax"));
-    assert_eq!(fs::read_dir(server.sandbox.path("")).unwrap().count(), 0);
+    assert!(!mentions(&server.sandbox.path(""), "zebrahoax"));
 }
 
 #[test]

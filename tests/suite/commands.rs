@@ -88,5 +88,6 @@ fn doctor_needs_no_cache() {
     );
     assert!(cpu["largest_error"].as_f64().unwrap() < 1e-3 && cpu["window_ms"].as_f64().unwrap() > 0.0);
     assert_eq!(report["inference"][1]["provider"], "cuda");
+    assert_eq!((&report["training"]["status"], &report["llm"]["status"]), (&json!("ok"), &json!("ok")));
     assert!(!sandbox.path("cache").exists());
 }

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use axum::{Router, extract::Path, http::StatusCode, response::IntoResponse, routing::get};
 use sha2::{Digest, Sha256};
-use tokio::{net::TcpListener, runtime::Runtime};
+use tokio::runtime::Runtime;
 use wolfcheck_tests::Sandbox;
 
 use crate::training::{TINY_ENCODER, dataset};
@@ -13,9 +13,7 @@ const TRAIN: &str = "train --train train.csv --name mine --encoder";
 
 /// Serves the tiny encoder as `acme/good`, and with its bytes spoilt as `acme/spoilt`.
 fn sandbox_with_hub(runtime: &Runtime) -> Sandbox {
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let sandbox = Sandbox::default().with("WOLFCHECK_HUB_URL", &url).with("WOLFCHECK_CACHE_DIR", "cache");
+    let sandbox = Sandbox::default().with("WOLFCHECK_CACHE_DIR", "cache");
     sandbox.write("train.csv", dataset(&["fake", "real"], 0..10));
     let files: PathBuf = sandbox.path("hub");
     TINY_ENCODER.write(&files).unwrap();
@@ -33,8 +31,7 @@ fn sandbox_with_hub(runtime: &Runtime) -> Sandbox {
         }
     };
     let hub = Router::new().route("/acme/{model}/resolve/{revision}/{name}", get(serve));
-    runtime.spawn(axum::serve(listener, hub).into_future());
-    sandbox
+    sandbox.with("WOLFCHECK_HUB_URL", &crate::mock_llm::serve(runtime, hub))
 }
 
 #[test]

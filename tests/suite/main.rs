@@ -1,9 +1,15 @@
 //! Wolfcheck as its users meet it. `./run test` provides the binary, ONNX Runtime and the browser.
 
+mod accounts;
+mod adstyle;
 mod api;
 mod browser;
 mod commands;
+mod datasets;
 mod downloads;
+mod jobs;
+mod llm;
+mod mock_llm;
 mod parity;
 mod scores;
 mod training;

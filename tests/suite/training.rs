@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use wolfcheck_detect::doctor::Generated;
 use wolfcheck_tests::Sandbox;
 
-const THEMES: [&str; 3] = ["zany wizard buzz", "the state rate", "gloomy moon goblin"];
-pub const TINY_ENCODER: Generated = Generated { model_type: "bert", width: 64, layers: 1 };
+pub const THEMES: [&str; 3] = ["zany wizard buzz", "the state rate", "gloomy moon goblin"];
+pub const TINY_ENCODER: Generated = Generated { model_type: "bert", width: 64, layers: 3 };
 
 /// Rows that each label's theme gives away.
 pub fn dataset(labels: &[&str], numbers: std::ops::Range<usize>) -> String {
@@ -17,7 +17,7 @@ pub fn dataset(labels: &[&str], numbers: std::ops::Range<usize>) -> String {
     format!("id,text,label\n{}", numbers.map(row).collect::<String>())
 }
 
-fn sandbox(labels: &[&str]) -> Sandbox {
+pub fn sandbox(labels: &[&str]) -> Sandbox {
     let sandbox =
         Sandbox::default().with("WOLFCHECK_ENCODER", "encoder").with("WOLFCHECK_CACHE_DIR", "cache");
     TINY_ENCODER.write(&sandbox.path("encoder")).unwrap();
@@ -46,7 +46,7 @@ fn three_named_labels_are_learned_and_leaks_are_counted() {
         (&scores["auc"], &scores["macro_f1"], &scores["seen_in_training"]),
         (&json!(1.0), &json!(1.0), &json!(2))
     );
-    sandbox.write("article.txt", "a zany wizard");
+    sandbox.write("article.txt", THEMES[0]);
     assert_eq!(sandbox.json("check article.txt --detector mine")["label"], "satire");
 
     let card = sandbox.json("detectors mine");
@@ -120,8 +120,8 @@ fn a_detector_that_is_damaged_drifted_or_too_new_is_refused() {
 #[test]
 fn an_unusable_encoder_is_named() {
     let sandbox = sandbox(&["fake", "real"]);
-    sandbox.check_fails("train --train train.csv --layers 2", "layers 1 to 1");
-    sandbox.check_fails("train --train train.csv --window-tokens 9000", "8 to 514 tokens");
+    sandbox.check_fails("train --train train.csv --layers 4", "layers 1 to 3");
+    sandbox.check_fails("train --train train.csv --window-tokens 900", "8 to 514 tokens");
     sandbox.check_fails("train --train train.csv --encoder ./nowhere", "neither a folder nor a name");
     sandbox.write("encoder/model.safetensors", "cut short");
     sandbox.check_fails("train --train train.csv", "model.safetensors is damaged");
@@ -136,4 +136,34 @@ fn a_running_server_finds_a_new_detector() {
     let id = &server.sandbox.json("train --train train.csv")["detector"];
     let verdict = server.post("/api/v1/check", json!({"text": THEMES[0], "detector": id}));
     assert_eq!((&verdict["detector"], &verdict["label"]), (id, &json!("fake")));
+}
+
+/// `train` itself fails unless ONNX Runtime agrees with the trained network to 1e-3.
+#[test]
+fn every_depth_and_head_learns_and_is_served_from_its_own_files() {
+    for (model_type, depth, head) in [
+        ("bert", "head", "first_token"),
+        ("roberta", "top", "linear"),
+        ("bert", "full", "first_token"),
+        ("roberta", "full", "linear"),
+    ] {
+        let sandbox = sandbox(&["fake", "real"]);
+        Generated { model_type, ..TINY_ENCODER }.write(&sandbox.path("encoder")).unwrap();
+        let recipe =
+            "--warm-epochs 12 --learning-rate 0.001 --batch-size 3 --accumulation 2 --window-tokens 12";
+        sandbox.json(&format!("train --train train.csv --name mine --depth {depth} --head {head} {recipe}"));
+        if depth != "head" {
+            assert_ne!(
+                fs::read(sandbox.path("encoder/model.safetensors")).unwrap(),
+                fs::read(sandbox.path("data/detectors/mine/encoder/model.safetensors")).unwrap()
+            );
+            ["encoder", "cache"]
+                .into_iter()
+                .for_each(|folder| fs::remove_dir_all(sandbox.path(folder)).unwrap());
+        }
+        assert!(
+            sandbox.json("evaluate --detector mine --data test.csv")["auc"].as_f64().unwrap() > 0.95,
+            "{depth} {head}"
+        );
+    }
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 use tokio::runtime::Runtime;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Browser {
     runtime: Runtime,
@@ -86,6 +86,22 @@ impl Browser {
         self.devtools("Input.insertText", json!({"text": text}));
     }
 
+    /// Replaces what is in a field. For a file field, `text` is the file's path.
+    pub fn fill(&self, selector: &str, text: &str) {
+        let field = self.find(By::Css(selector));
+        self.runtime.block_on(async { field.clear().await.and(field.send_keys(text).await) }).unwrap();
+    }
+
+    pub fn choose(&self, words: &str) {
+        self.runtime
+            .block_on(self.find(By::XPath(format!("//option[starts-with(., '{words}')]"))).click())
+            .unwrap();
+    }
+
+    pub fn reload(&self) {
+        self.runtime.block_on(self.driver.refresh()).unwrap();
+    }
+
     pub fn press(&self, selector: &str, key: Key) {
         self.runtime.block_on(self.find(By::Css(selector)).send_keys(key)).unwrap();
     }
@@ -135,7 +151,7 @@ impl Browser {
     pub fn screenshot(&self, name: &str) {
         let Some(folder) = env::var_os("SCREENSHOTS") else { return };
         let size = self.evaluate(
-            "({width: innerWidth, height: document.body.scrollHeight, deviceScaleFactor: 1, mobile: false})",
+            "({width: innerWidth, height: document.querySelector('.page').offsetHeight + 180, deviceScaleFactor: 1, mobile: false})",
         );
         self.devtools("Emulation.setDeviceMetricsOverride", size);
         thread::sleep(Duration::from_millis(300));

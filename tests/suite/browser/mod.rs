@@ -1,6 +1,7 @@
 //! The pages, in real Chromium, against the real starters.
 
 mod driver;
+mod team;
 
 use serde_json::json;
 use thirtyfour::Key;
@@ -50,9 +51,13 @@ impl Browser {
         }
     }
 
-    fn wait_for_chart(&self) {
-        let points = "window.echarts?.getInstanceByDom(document.getElementById('sweep-chart'))?.getOption().series.map(line => line.data.length)";
-        self.wait_until("two whole curves", || self.evaluate(points) == json!([6, 6]));
+    /// Waits until the chart has two curves of this many points.
+    #[track_caller]
+    fn wait_for_chart(&self, id: &str, points: usize) {
+        let chart =
+            format!("window.echarts?.getInstanceByDom(document.getElementById('{id}') ?? document.body)");
+        let lengths = format!("{chart}?.getOption()?.series.map(line => line.data?.length)");
+        self.wait_until("two whole curves", || self.evaluate(&lengths) == json!([points, points]));
     }
 }
 
@@ -81,7 +86,7 @@ fn an_article_is_checked_and_then_attacked() {
         browser.text("#starter-plain .before .probability")
     );
     assert_eq!(browser.text("#starter-hardened .outcome"), "Held");
-    browser.wait_for_chart();
+    browser.wait_for_chart("sweep-chart", 6);
     browser.screenshot("attack");
 
     browser.click("Tabloid");
@@ -94,7 +99,7 @@ fn an_article_is_checked_and_then_attacked() {
         browser.text("#starter-hardened .before .probability")
     );
     assert!(browser.count("#changes del") > 0 && browser.text("main").contains("rule-based"));
-    browser.wait_for_chart();
+    browser.wait_for_chart("sweep-chart", 6);
     browser.screenshot("attack-stacked");
 
     for slider in ["#tabloid [type=range]", "#homograph [type=range]"] {
@@ -186,7 +191,7 @@ fn the_pages_fit_a_phone() {
 
     browser.click("Attack");
     browser.click("Miracle cure");
-    browser.wait_for_chart();
+    browser.wait_for_chart("sweep-chart", 6);
     assert_eq!(overflow(), false);
     browser.screenshot("attack-phone");
 }

@@ -1,0 +1,117 @@
+//! Who may do what.
+
+use reqwest::{Method, blocking::Client};
+use serde_json::{Value, json};
+use wolfcheck_tests::{MEMBER, PASSWORD, Server};
+
+use crate::api::{check_error, mentions};
+
+const PUBLIC: [&str; 10] = [
+    "healthz",
+    "status",
+    "detectors",
+    "check",
+    "check/batch",
+    "attack",
+    "neighbours",
+    "rewrite",
+    "sign-in",
+    "accounts",
+];
+
+#[test]
+fn every_other_route_needs_a_sign_in_and_refuses_other_origins() {
+    let server = Server::start().signed_in();
+    let (document, stranger): (Value, _) = (server.get("/api/openapi.json").json().unwrap(), Client::new());
+    let routes = document["paths"].as_object().unwrap().iter();
+    let guarded: Vec<_> = routes
+        .filter(|(path, _)| !PUBLIC.contains(&path.trim_start_matches("/api/v1").trim_start_matches('/')))
+        .collect();
+    assert!(guarded.iter().any(|(path, _)| path.ends_with("/events")));
+    for (path, methods) in guarded {
+        for method in
+            methods.as_object().unwrap().keys().map(|method| method.to_uppercase().parse::<Method>().unwrap())
+        {
+            let url = format!("{}{}", server.url, path.replace("{id}", "1"));
+            check_error(stranger.request(method.clone(), &url).send().unwrap(), 401, "signed_out", "Sign in");
+            check_error(
+                stranger.request(method.clone(), &url).bearer_auth("wolf_0").send().unwrap(),
+                401,
+                "signed_out",
+                "token",
+            );
+            for origin in ["http://127.0.0.1:1", "null"] {
+                check_error(
+                    server.client.request(method.clone(), &url).header("origin", origin).send().unwrap(),
+                    403,
+                    "foreign_origin",
+                    "another site",
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_link_makes_one_account_and_signing_out_ends_the_session() {
+    let mut server = Server::start();
+    let join = |secret: &str, name, password| {
+        server.send("/api/v1/accounts", &json!({"invitation": secret, "name": name, "password": password}))
+    };
+    let set_up = server.set_up_secret.clone().unwrap();
+    check_error(join("guess", "ada", PASSWORD), 422, "invalid", "link");
+    check_error(join(&set_up, "ada", "short"), 422, "invalid", "10 to");
+    let cookie = join(&set_up, " Ada", PASSWORD).headers()["set-cookie"].to_str().unwrap().to_owned();
+    assert!(cookie.contains("HttpOnly") && cookie.contains("SameSite=Strict"));
+    check_error(join(&set_up, "eve", PASSWORD), 422, "invalid", "has been used");
+
+    let invitation = server.post("/api/v1/invitations", json!(null))["secret"].as_str().unwrap().to_owned();
+    check_error(join(&invitation, "ADA", PASSWORD), 409, "conflict", "taken");
+    let cookie = join(&invitation, "grace", PASSWORD).headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap()
+        .to_owned();
+    server.post("/api/v1/sign-out", json!(null));
+    assert_eq!(
+        Client::new()
+            .get(format!("{}/api/v1/jobs", server.url))
+            .header("cookie", cookie)
+            .send()
+            .unwrap()
+            .status(),
+        401
+    );
+    for name in [MEMBER, "nobody"] {
+        check_error(
+            server.send("/api/v1/sign-in", &json!({"name": name, "password": "not the password"})),
+            401,
+            "wrong_password",
+            "do not match",
+        );
+    }
+
+    server.stop();
+    assert!(!mentions(&server.sandbox.path("data"), PASSWORD));
+    let again = server.sandbox.clone().serve();
+    assert_eq!(again.set_up_secret, None);
+    assert_eq!(again.signed_in().get("/api/v1/jobs").status(), 200);
+}
+
+#[test]
+fn a_token_works_until_it_is_revoked() {
+    let server = Server::start().signed_in();
+    let secret =
+        server.post("/api/v1/tokens", json!({"name": "nightly"}))["secret"].as_str().unwrap().to_owned();
+    let status = || {
+        Client::new().get(format!("{}/api/v1/jobs", server.url)).bearer_auth(&secret).send().unwrap().status()
+    };
+    assert_eq!(status(), 200);
+    assert!(!mentions(&server.sandbox.path("data"), &secret));
+    let id =
+        server.get("/api/v1/tokens").json::<Value>().unwrap()["tokens"][0]["id"].as_str().unwrap().to_owned();
+    server.post(&format!("/api/v1/tokens/{id}/revoke"), json!(null));
+    assert_eq!(status(), 401);
+}

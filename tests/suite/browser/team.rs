@@ -1,0 +1,129 @@
+//! The team's pages, and LLM attacks.
+
+use std::time::Duration;
+
+use serde_json::json;
+use wolfcheck_shared::examples::WIRE_REPORT;
+use wolfcheck_tests::{MEMBER, PASSWORD, Sandbox};
+
+use super::driver::Browser;
+use crate::{
+    jobs::team_sandbox,
+    mock_llm::{MockLlm, saying},
+    training::{THEMES, dataset},
+};
+
+#[test]
+fn from_sign_in_to_a_promoted_detectors_verdict() {
+    let llm = MockLlm::start();
+    llm.ledger().delay = Duration::from_millis(150);
+    let server = team_sandbox(&llm).serve();
+    server.sandbox.write("posts.csv", dataset(&["1", "0"], 0..40));
+    server.sandbox.write("test.csv", dataset(&["fake", "real"], 50..60));
+    let browser = Browser::open(&format!("{}/join#{}", server.url, server.set_up_secret.as_ref().unwrap()));
+    let enter = |action: &str| {
+        browser.fill("#username", MEMBER);
+        browser.fill("[type=password]", PASSWORD);
+        browser.screenshot("sign-in");
+        browser.press("[type=password]", thirtyfour::Key::Enter);
+        browser.wait_for_text("h1", action);
+    };
+    enter("Datasets");
+    browser.click("Team");
+    browser.click("Make a link");
+    browser.wait_for_text(".secret", "/join#");
+    browser.screenshot("team");
+    browser.click("Sign out");
+    enter("Team");
+
+    browser.click("Datasets");
+    for file in ["test.csv", "posts.csv"] {
+        browser.fill("[type=file]", server.sandbox.path(file).to_str().unwrap());
+        browser.wait_for_text(".dataset h2", file);
+    }
+    browser.wait_for_text(".dataset [role=alert]", "which means deceptive");
+    browser.press(".dataset .mapped-label + .mapped-label [type=checkbox]", thirtyfour::Key::Space);
+    browser.wait_for_text(".dataset .scores", "20 labelled “1” (deceptive)");
+    browser.screenshot("datasets");
+    browser.click("Train on this dataset");
+
+    browser.fill("#select", "9");
+    browser.wait_for_text("[role=alert]", "from 1 to 3");
+    browser.fill("#select", "2");
+    browser.fill("#detector-name", "mine");
+    browser.click("Encoder and optimiser");
+    browser.fill("#encoder", "encoder");
+    browser.wait_for_text("#estimate", "LLM calls");
+    browser.screenshot("train");
+    browser.click("Launch");
+
+    browser.wait_for_text(".candidate h3", "Write it <b>like</b>");
+    browser.screenshot("job-running");
+    browser.reload();
+    browser.wait_for_text("#status", "was kept as mine");
+    assert_eq!(
+        [".candidate", ".candidate .chosen", "#curves tbody tr"].map(|part| browser.count(part)),
+        [6, 4, 3]
+    );
+    browser.wait_for_chart("auc-chart", 3);
+    browser.screenshot("job");
+
+    browser.click("Compare and promote");
+    browser.wait_for_text(".detector h2", "mine");
+    browser.choose("test.csv");
+    browser.click("Compare with the live one");
+    browser.wait_for_text(".comparison", "On the same 10 rows");
+    browser.click("Promote");
+    browser.wait_for_text("#live strong", "mine");
+    browser.screenshot("detectors");
+
+    browser.resize(375, "dark");
+    for (page, title) in [
+        ("Datasets", "Datasets"),
+        ("Train", "Train with"),
+        ("mine", "mine"),
+        ("Detectors", "Detectors"),
+        ("Check", "Does it read"),
+    ] {
+        browser.click(page);
+        browser.wait_for_text("h1", title);
+        browser.screenshot(&format!("phone-{page}"));
+        assert_eq!(
+            browser.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"),
+            false,
+            "{page}"
+        );
+    }
+    browser.paste(THEMES[0]);
+    browser.click("Check article");
+    browser.wait_for_text("#verdict h2", "deceptive news");
+    assert!(browser.text("#verdict").contains("mine. Trained by the adstyle method"));
+}
+
+#[test]
+fn an_llm_attack_can_be_cancelled_and_says_whether_the_meaning_survived() {
+    let llm = MockLlm::start();
+    let server = llm.attach(Sandbox::default()).serve();
+    let browser = Browser::open(&format!("{}/attack", server.url));
+    browser.paste(WIRE_REPORT);
+    browser.wait_for_text("#rewriter", "The text is sent to mock at 127.0.0.1");
+    browser.choose("Outlet: The Sun");
+    browser.click("Rewrite");
+    browser.wait_for_text("#rewriter", "The meaning survived");
+    browser.wait_for_text("#starter-hardened[aria-busy=false] .outcome", "Held");
+    browser.screenshot("attack-llm");
+    browser.click("Undo");
+
+    llm.ledger().script.push_back((200, saying(json!("SHOCK: 900 bridges fall!"))));
+    browser.choose("Your own instruction");
+    browser.fill("#instruction", "Make it wild.");
+    browser.click("Rewrite");
+    browser.wait_for_disguise("SHOCK: 900 bridges fall!");
+    browser.wait_for_text("#starter-hardened .outcome", "Meaning changed");
+
+    llm.ledger().delay = Duration::from_secs(60);
+    browser.click("Rewrite");
+    browser.click("Cancel");
+    browser.wait_until("the wait to end", || browser.count("#rewriter .waiting") == 0);
+    browser.wait_for_disguise(WIRE_REPORT);
+}

@@ -1,0 +1,78 @@
+//! Visitors' rewrites, and the embedded LLM with a small real model.
+
+use serde_json::{Value, json};
+use wolfcheck_tests::{Sandbox, Server};
+
+use crate::{
+    api::mentions,
+    jobs::Socket,
+    mock_llm::{KEY, MockLlm, saying},
+    training,
+};
+
+const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+fn ask(server: &Server, text: &str, instruction: &str) -> Socket {
+    let mut socket = Socket::open(server, "/api/v1/rewrite", None);
+    socket.0.send(json!({"text": text, "instruction": instruction}).to_string().into()).unwrap();
+    socket
+}
+
+fn is_last(event: &Value) -> bool {
+    event["type"] != "text" && event["type"] != "waiting"
+}
+
+#[test]
+fn a_rewrite_is_streamed_cleaned_judged_and_not_stored() {
+    let llm = MockLlm::start();
+    let server = llm.attach(Sandbox::default()).serve();
+    let last = |text: &str, instruction: &str| ask(&server, text, instruction).until(is_last).pop().unwrap();
+    let events = ask(&server, "Twelve zebras were hurt.", "Be loud.").until(is_last);
+    let done = events.last().unwrap();
+    assert!(
+        events.len() > 8
+            && done["text"].as_str().unwrap().starts_with("Twelve zebras")
+            && done["meaning_changed"].is_null()
+    );
+
+    llm.ledger()
+        .script
+        .extend([(200, saying(json!("Forty zebras died."))), (200, saying(json!("I cannot do that.")))]);
+    assert_eq!(last("Twelve zebras were hurt.", "Be loud.")["meaning_changed"], "The figure 40 is new.");
+    assert_eq!(last("Twelve zebras were hurt.", "Be loud.")["type"], "unusable");
+    assert!(last("Zebras.", " ")["message"].as_str().unwrap().contains("instruction"));
+    assert!(last(&"a".repeat(12_001), "Be loud.")["message"].as_str().unwrap().contains("12,000"));
+    assert!(
+        !mentions(&server.sandbox.path("data"), "zebras")
+            && !server.get("/api/v1/status").text().unwrap().contains(KEY)
+    );
+}
+
+#[test]
+fn the_embedded_model_writes_english_and_can_be_stopped() {
+    let server = Sandbox::default().with("WOLFCHECK_LLM_MODEL", SMALL_MODEL).serve();
+    let rewrite = || ask(&server, "The mayor opened a new library on Monday.", "Make it formal.");
+    let written = |events: Vec<Value>| {
+        events
+            .iter()
+            .filter(|event| event["type"] == "text")
+            .map(|event| event["text"].as_str().unwrap())
+            .collect::<String>()
+    };
+    let whole = written(rewrite().until(is_last));
+    assert!(whole.contains("library"), "{whole}");
+
+    rewrite().until(|event| event["type"] == "text");
+    assert_eq!(written(rewrite().until(is_last)), whole);
+}
+
+#[test]
+fn a_missing_model_is_explained() {
+    let sandbox = training::sandbox(&["fake", "real"]);
+    sandbox.write("broken.gguf", "not a model");
+    sandbox.check_fails(
+        "train --method adstyle --train train.csv --llm-model broken.gguf",
+        "llama.cpp cannot load broken.gguf",
+    );
+    sandbox.check_fails("train --method adstyle --train train.csv --llm-model ./nowhere", "neither a file");
+}
