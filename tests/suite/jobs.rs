@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     fs,
     net::TcpStream,
-    process::Command,
+    process::{Command, Stdio},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::Duration,
@@ -121,6 +121,19 @@ fn a_job_survives_the_death_of_its_worker_and_of_the_server() {
     );
     // Only what was in flight at a kill is asked for again.
     assert!(llm.ledger().requests.len() <= needed + 2 * 4);
+}
+
+#[test]
+fn a_second_worker_leaves_a_running_job_alone() {
+    let llm = MockLlm::start();
+    // The job must outlast the time after which a silent worker counts as dead.
+    llm.ledger().delay = Duration::from_millis(300);
+    let server = team_sandbox(&llm).serve().signed_in();
+    let mut second =
+        server.sandbox.command("worker --until-input-closes").stdin(Stdio::piped()).spawn().unwrap();
+    let events = watch(&server, &launch(&server, "head", None), 0).until(is_finished);
+    assert_eq!(events.iter().filter(|event| event["state"] == "running").count(), 1);
+    assert!(second.wait().unwrap().success());
 }
 
 #[test]

@@ -96,8 +96,8 @@ impl Store {
             insert.bind(&id).bind(to_string(request)?).bind(&dataset.name).bind(to_string(&dataset.mapping)?);
         insert.bind(now()).bind(member).execute(&mut *transaction).await?;
         append(&mut transaction, &id, &entering(JobState::Queued)).await?;
-        transaction.commit().await?;
         self.enqueue(&id).await?;
+        transaction.commit().await?;
         self.job(&id).await
     }
 
@@ -155,8 +155,8 @@ impl Store {
         let update = query("UPDATE jobs SET request = $2, interruptions = 0 WHERE id = $1").bind(id);
         update.bind(to_string(&NewJob { token_budget, ..request })?).execute(&mut *transaction).await?;
         append(&mut transaction, id, &entering(JobState::Queued)).await?;
-        transaction.commit().await?;
         self.enqueue(id).await?;
+        transaction.commit().await?;
         self.job(id).await
     }
 

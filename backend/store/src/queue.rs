@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use apalis::prelude::*;
-use apalis_sqlite::{Config, SqliteStorage};
-use wolfcheck_shared::training::JobState;
+use apalis_sqlite::{Config, SqliteStorage, queries::keep_alive};
 
 use crate::{Store, random_hex};
 
@@ -14,16 +13,21 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 const MISSED_HEARTBEATS: usize = 6;
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
+fn config() -> Config {
+    Config::default()
+        .queue("training")
+        .batch_size(1)
+        .heartbeat_interval(HEARTBEAT)
+        .missed_heartbeats(MISSED_HEARTBEATS)
+}
+
 impl Store {
     fn storage(&self) -> SqliteStorage<String> {
-        let config = Config::default()
-            .queue("training")
-            .batch_size(1)
-            .heartbeat_interval(HEARTBEAT)
-            .missed_heartbeats(MISSED_HEARTBEATS);
-        SqliteStorage::new(&self.queue).with_config(config)
+        SqliteStorage::new(&self.queue).with_config(config())
     }
 
+    /// Call this before the job's transaction commits, so that a crash cannot leave a queued job out of the
+    /// queue. A worker's claim waits for that transaction's write lock, and finds nothing to run if it failed.
     pub(crate) async fn enqueue(&self, job: &str) -> Result<()> {
         Ok(self.storage().push(job.to_owned()).await?)
     }
@@ -33,13 +37,20 @@ impl Store {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        // A server may have died between a job's row and its place in the queue. A second delivery does no harm.
-        for job in self.jobs().await?.iter().rev().filter(|job| job.state == JobState::Queued) {
-            self.enqueue(&job.id).await?;
-        }
-        let run = move |job: String| {
-            let handling = handle(job);
-            async move { handling.await.map_err(BoxDynError::from) }
+        let queue = self.queue.clone();
+        let run = move |job: String, worker: WorkerContext| {
+            let (handling, queue) = (handle(job), queue.clone());
+            async move {
+                // apalis sends no heartbeat while it is at its limit, and another worker would take the job.
+                let mut handling = std::pin::pin!(handling);
+                loop {
+                    match tokio::time::timeout(HEARTBEAT, &mut handling).await {
+                        Ok(outcome) => return outcome.map_err(BoxDynError::from),
+                        // If this fails for long, the job goes to another worker, which shuts this one out.
+                        Err(_) => drop(keep_alive(&queue, &config(), &worker).await),
+                    }
+                }
+            }
         };
         let backend = self.storage().poll_with_interval(POLL_INTERVAL);
         Ok(WorkerBuilder::new(format!("worker-{}", random_hex::<4>()?))
