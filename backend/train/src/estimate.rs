@@ -8,6 +8,8 @@ use wolfcheck_shared::{
 };
 
 const INSTRUCTION_TOKENS: f64 = 50.0;
+/// What a style adds to a text.
+const FLOURISH_TOKENS: f64 = 25.0;
 const PROPOSAL_TOKENS: (f64, f64) = (300.0, 20.0);
 /// Tokens a second on two cores, for a base-sized encoder: read by ONNX Runtime, and trained at each depth.
 const READING_SPEED: f64 = 1_000.0;
@@ -47,7 +49,7 @@ pub fn estimate(recipe: &Recipe, corpus: &Corpus, pace: Pace) -> Result<Estimate
     let proposals = recipe.rounds * recipe.candidates;
     let rewrites = recipe.rewrites_needed(split.rewritten.len(), split.attacked.len(), own > 0);
     let calls = [
-        (rewrites, (INSTRUCTION_TOKENS + length, length)),
+        (rewrites, (INSTRUCTION_TOKENS + length, FLOURISH_TOKENS + length)),
         (proposals * split.probe.len(), (INSTRUCTION_TOKENS + 2.0 * length, 2.0)),
         (proposals, PROPOSAL_TOKENS),
     ];
