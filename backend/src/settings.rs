@@ -1,6 +1,6 @@
 //! The settings that every command takes.
 
-use std::{env, ffi::OsString, path::PathBuf, process::Command, sync::Arc};
+use std::{env, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
@@ -9,6 +9,7 @@ use wolfcheck_detect::{
     encoder::Encoders,
     hub::{self, Hub},
 };
+use wolfcheck_intake::{Allowed, Fetcher, Network, SystemResolver};
 use wolfcheck_lab::dataset::ReadOptions;
 use wolfcheck_learn::Accelerator;
 use wolfcheck_llm::{
@@ -23,6 +24,8 @@ use crate::{
     catalog::Catalog,
     shelf::{DEFAULT_DETECTOR, Shelf},
 };
+
+const FETCH_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ProviderChoice {
@@ -62,6 +65,12 @@ pub struct Settings {
     /// The largest JSON request
     #[arg(long, global = true, value_parser = positive(), default_value_t = Limits::DEFAULT.max_body_bytes)]
     max_body_bytes: usize,
+    /// The largest web page, document or uploaded file of articles
+    #[arg(long, global = true, value_parser = positive(), default_value_t = Limits::DEFAULT.max_document_bytes)]
+    max_document_bytes: usize,
+    /// Private networks that articles may be fetched from, such as 10.2.0.0/16. Every visitor can then read their pages
+    #[arg(long, global = true, value_name = "NETWORK,…", value_delimiter = ',')]
+    fetch_allow: Vec<Network>,
     /// The largest dataset file
     #[arg(long, global = true, default_value_t = 512 << 20)]
     pub max_dataset_bytes: u64,
@@ -105,8 +114,13 @@ fn in_user_folder(folder: Option<PathBuf>) -> PathBuf {
 
 impl Settings {
     pub fn limits(&self) -> Limits {
-        let &Self { max_chars, max_tokens, max_batch, max_body_bytes, .. } = self;
-        Limits { max_chars, max_tokens, max_batch, max_body_bytes }
+        let &Self { max_chars, max_tokens, max_batch, max_body_bytes, max_document_bytes, .. } = self;
+        Limits { max_chars, max_tokens, max_batch, max_body_bytes, max_document_bytes }
+    }
+
+    pub fn fetcher(&self) -> Result<Fetcher> {
+        let allowed = Allowed(self.fetch_allow.clone());
+        Ok(Fetcher::new(Arc::new(SystemResolver), allowed, self.max_document_bytes, FETCH_DEADLINE)?)
     }
 
     pub fn shelf(&self) -> Shelf {

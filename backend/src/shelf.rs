@@ -51,6 +51,8 @@ impl Shelf {
             default: card.id == live,
             id: card.id,
             description: card.description,
+            limits: card.limits,
+            calibration: card.calibration,
             labels: card.labels,
             deceptive: card.deceptive,
             repairs_text: card.components.reading.repair,

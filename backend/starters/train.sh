@@ -1,26 +1,42 @@
 #!/usr/bin/env bash
-# Trains both starters again, from a folder laid out as docs/detectors.md describes.
-# The test files only fill in the cards: nothing is chosen on them.
+# Trains a starter again, from a folder laid out as docs/detectors.md describes.
+# The test files only fill in the card: nothing is chosen on them.
 set -euo pipefail
 
+readonly USAGE="Give the folder that holds politifact/, gossipcop/ and more-news/, and then plain or hardened"
 starters=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-cd "${1:?Give the folder that holds politifact/ and more-news/}"
+data=$(readlink -f "${1:?$USAGE}")
+name=starter-${2:?$USAGE}
+# Through links, so that the card names its files by short paths.
 draft=$(mktemp -d)
 trap 'rm -rf "$draft"' EXIT
+ln -s "$data"/{politifact,gossipcop,more-news} "$starters/not-news.jsonl" "$draft"
+cd "$draft"
 
 train() {
-  "$starters/../../run" wolfcheck train --method vanilla --seed 0 --output-dir "$draft" \
-    --encoder FacebookAI/roberta-base --layers 9 --window-tokens 192 --train-windows 2 --later-share 0.5 \
-    --train politifact/train.jsonl --train more-news/train.jsonl \
+  "$starters/../../run" wolfcheck train --method vanilla --seed 0 --name "$name" --output-dir . \
     --test politifact/test.jsonl --test=politifact/test.attack-{a,b,c,d}.jsonl "$@"
 }
 
-limits="It learned from English news up to 2018, mostly on US politics and celebrities, and is less reliable on anything else."
+case $name in
+  starter-plain)
+    train --encoder FacebookAI/roberta-base --layers 9 --window-tokens 192 --train-windows 2 --later-share 0.5 \
+      --train politifact/train.jsonl --train more-news/train.jsonl --no-repair \
+      --description "Trained on original articles only, with no text repair. It is here to show what attacks do. \
+It learned from English news up to 2018, mostly on US politics and celebrities, and is less reliable on anything else."
+    ;;
+  starter-hardened)
+    mapfile -t flags < <(xargs -n 1 <"$starters/hardened.flags")
+    train "${flags[@]}" --test gossipcop/test.jsonl \
+      --description "Trained on articles and restyled copies. It undoes disguised characters, and says when it can't tell." \
+      --limit "It judges wording and checks no facts, so a false story that is soberly written can pass." \
+      --limit "It learned from English news up to 2018, mostly on US politics and celebrities, and is less reliable on anything else." \
+      --limit "It often takes satire and opinion for deception." \
+      --limit "On news that an LLM has restyled, it is much weaker and seldom answers." \
+      --limit "Someone who can query it can find a few changes of wording that flip its verdict."
+    ;;
+  *) echo "$USAGE" >&2 && exit 2 ;;
+esac
 
-train --name starter-plain --no-repair \
-  --description "Trained on original articles only, with no text repair. It is here to show what attacks do. $limits"
-train --name starter-hardened --rewrites=politifact/train.{objective,neutral,emotional,sensational}.jsonl \
-  --description "Trained on articles and restyled copies, and undoes disguised characters. $limits"
-
-rm -rf "$starters"/starter-{plain,hardened}
-mv "$draft"/starter-{plain,hardened} "$starters"
+rm -rf "${starters:?}/$name"
+mv "$name" "$starters"

@@ -1,6 +1,6 @@
 //! Every call to the server. An error is a sentence that says what to do next.
 
-use futures_util::StreamExt;
+use futures_util::{SinkExt, StreamExt};
 use gloo_net::{
     http::{Request, Response},
     websocket::{Message, futures::WebSocket},
@@ -8,7 +8,15 @@ use gloo_net::{
 use leptos::prelude::window;
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::{AbortController, File};
-use wolfcheck_shared::{api::*, attack::Neighbours, recipe::Estimate, team::*};
+use wolfcheck_shared::{
+    api::*,
+    articles::{Article, ArticleList, UrlRequest},
+    attack::Neighbours,
+    limits::thousands,
+    recipe::Estimate,
+    reviews::*,
+    team::*,
+};
 
 const UNREACHABLE: &str = "Wolfcheck's server cannot be reached. Check that it is running, then try again.";
 
@@ -30,6 +38,34 @@ pub async fn check(text: String, detector: Option<String>) -> Reply<Verdict> {
 pub async fn neighbours(words: Vec<String>) -> Reply<Neighbours> {
     let response: NeighboursResponse = post("/api/v1/neighbours", &NeighboursRequest { words }).await?;
     Ok(response.neighbours)
+}
+
+pub async fn extract_url(url: String) -> Reply<Article> {
+    post("/api/v1/extract/url", &UrlRequest { url }).await
+}
+
+pub async fn extract_file(file: File, limit: usize) -> Reply<Article> {
+    upload("/api/v1/extract/file", Some(file.name()), within(limit, file)?).await
+}
+
+pub async fn extract_list(file: File, limit: usize) -> Reply<ArticleList> {
+    upload("/api/v1/extract/list", None, within(limit, file)?).await
+}
+
+pub async fn dispute(review: NewReview) -> Reply<Receipt> {
+    post("/api/v1/disputes", &review).await
+}
+
+pub async fn reviews() -> Reply<Vec<Review>> {
+    get("/api/v1/reviews").await.map(|list: ReviewList| list.reviews)
+}
+
+pub async fn dismiss_review(id: String) -> Reply<Receipt> {
+    post(&format!("/api/v1/reviews/{id}/dismiss"), &()).await
+}
+
+pub async fn accept_reviews(acceptance: Acceptance) -> Reply<StoredDataset> {
+    post("/api/v1/reviews/accept", &acceptance).await
 }
 
 pub async fn member() -> Option<Member> {
@@ -135,6 +171,13 @@ pub fn open_socket(path: &str) -> Reply<WebSocket> {
         .map_err(|_| UNREACHABLE.to_owned())
 }
 
+/// Opens a socket, and sends its one request. A failure to send shows as a failure to read.
+pub async fn start_stream(path: &str, request: &impl Serialize) -> Reply<WebSocket> {
+    let mut socket = open_socket(path)?;
+    let _ = socket.send(Message::Text(serde_json::json!(request).to_string())).await;
+    Ok(socket)
+}
+
 pub async fn next_message<T: DeserializeOwned>(socket: &mut WebSocket) -> Reply<T> {
     match socket.next().await {
         Some(Ok(Message::Text(text))) => serde_json::from_str(&text)
@@ -145,6 +188,12 @@ pub async fn next_message<T: DeserializeOwned>(socket: &mut WebSocket) -> Reply<
 
 async fn get<T: DeserializeOwned>(path: &str) -> Reply<T> {
     read(Request::get(path).send().await).await
+}
+
+/// A server that refuses an upload half way looks to the browser like one that is gone.
+fn within(limit: usize, file: File) -> Reply<File> {
+    let too_large = || format!("The file is larger than the limit of {} bytes.", thousands(limit));
+    (file.size() <= limit as f64).then_some(file).ok_or_else(too_large)
 }
 
 async fn upload<T: DeserializeOwned>(path: &str, name: Option<String>, file: File) -> Reply<T> {

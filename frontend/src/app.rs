@@ -72,11 +72,13 @@ pub fn App() -> impl IntoView {
                     <a class="brand" href="/"><img src="/wolf.svg" alt="" width="30" height="30" />"Wolfcheck"</a>
                     <nav aria-label="Pages">
                         <A href="/" exact=true>"Check"</A>
+                        <A href="/many">"Many"</A>
                         <A href="/attack">"Attack"</A>
                         <Show when=move || session.is_signed_in() fallback=|| view! { <A href="/sign-in">"Sign in"</A> }>
                             <A href="/datasets">"Datasets"</A>
                             <A href="/train">"Train"</A>
                             <A href="/detectors">"Detectors"</A>
+                            <A href="/reviews">"Reviews"</A>
                             <A href="/team">"Team"</A>
                         </Show>
                     </nav>
@@ -86,6 +88,7 @@ pub fn App() -> impl IntoView {
                 {server.problem()}
                 <Routes fallback=MissingPage>
                     <Route path=path!("/") view=CheckPage />
+                    <Route path=path!("/many") view=ManyPage />
                     <Route path=path!("/attack") view=AttackPage />
                     <Route path=path!("/join") view=JoinPage />
                     <Route path=path!("/sign-in") view=|| for_members(|| view! { <Redirect path="/train" /> }.into_any()) />
@@ -93,6 +96,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/train") view=|| for_members(|| TrainPage().into_any()) />
                     <Route path=path!("/jobs/:id") view=|| for_members(|| JobPage().into_any()) />
                     <Route path=path!("/detectors") view=|| for_members(|| DetectorsPage().into_any()) />
+                    <Route path=path!("/reviews") view=|| for_members(|| ReviewsPage().into_any()) />
                     <Route path=path!("/team") view=|| for_members(|| TeamPage().into_any()) />
                 </Routes>
             </main>

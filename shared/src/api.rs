@@ -1,11 +1,10 @@
 //! The JSON that crosses the wire.
 
-use std::collections::BTreeMap;
-
+pub use crate::verdict::Verdict;
 use crate::{
     attack::{AttackKind, Neighbours},
     limits::Limits,
-    repair::Tampering,
+    verdict::Calibration,
 };
 
 pub const STARTER_PLAIN: &str = "starter-plain";
@@ -28,17 +27,6 @@ wire_types! {
         pub results: Vec<Verdict>,
     }
 
-    pub struct Verdict {
-        /// The likeliest of the detector's labels.
-        pub label: String,
-        pub probabilities: BTreeMap<String, f64>,
-        /// What text repair undid. Always empty for a detector without repair.
-        pub tampering: Vec<Tampering>,
-        /// The share of the text's tokens that was read.
-        pub coverage: f64,
-        pub detector: String,
-    }
-
     pub struct AttackRequest {
         pub text: String,
         pub kind: AttackKind,
@@ -54,13 +42,16 @@ wire_types! {
 
     pub struct NeighboursResponse {
         /// The nearest words first. A word that has none is left out.
-        #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Vec<String>>))]
+        #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, Vec<String>>))]
         pub neighbours: Neighbours,
     }
 
     pub struct DetectorSummary {
         pub id: String,
         pub description: String,
+        /// Where it should not be relied on, in plain words.
+        pub limits: Vec<String>,
+        pub calibration: Option<Calibration>,
         pub labels: Vec<String>,
         /// The labels that mean deceptive, where that is known.
         pub deceptive: Vec<String>,

@@ -11,16 +11,21 @@ macro_rules! wire_types {
 }
 
 pub mod api;
+pub mod articles;
 pub mod attack;
 pub mod chat;
 pub mod english;
 pub mod examples;
 pub mod limits;
+pub mod passages;
 pub mod recipe;
 pub mod repair;
+pub mod reviews;
 pub mod span;
+pub mod stress;
 pub mod styles;
 pub mod team;
 pub mod tidy;
 pub mod training;
+pub mod verdict;
 pub mod wording;

@@ -15,9 +15,11 @@ pub struct Limits {
     pub max_batch: usize,
     /// The largest JSON body, in bytes.
     pub max_body_bytes: usize,
+    /// The largest web page, document or file of articles, in bytes.
+    pub max_document_bytes: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum TextError {
     #[error("There is no text to read. Paste or type an article.")]
     Empty,
@@ -26,8 +28,13 @@ pub enum TextError {
 }
 
 impl Limits {
-    pub const DEFAULT: Self =
-        Self { max_chars: 200_000, max_tokens: 16_384, max_batch: 64, max_body_bytes: 4 << 20 };
+    pub const DEFAULT: Self = Self {
+        max_chars: 200_000,
+        max_tokens: 16_384,
+        max_batch: 64,
+        max_body_bytes: 4 << 20,
+        max_document_bytes: 20 << 20,
+    };
 
     pub fn admit(&self, text: &str) -> Result<(), TextError> {
         if text.chars().nth(self.max_chars).is_some() {

@@ -133,6 +133,11 @@ impl Recipe {
         }
     }
 
+    /// The most tokens that are read of a training text.
+    pub fn train_tokens(&self) -> usize {
+        self.train_windows * self.window_tokens
+    }
+
     pub fn learning_rate(&self) -> f64 {
         self.learning_rate.unwrap_or(if self.depth == Depth::Head { 1e-4 } else { 2e-5 })
     }

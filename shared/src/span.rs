@@ -41,3 +41,9 @@ pub fn pieces<M>(text: &str, marks: impl IntoIterator<Item = (Range<usize>, M)>)
     }
     pieces
 }
+
+/// The same spans, in bytes.
+pub fn byte_spans(text: &str, spans: impl IntoIterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let bytes: Vec<usize> = text.char_indices().map(|(byte, _)| byte).chain([text.len()]).collect();
+    spans.into_iter().map(|span| bytes[span.start]..bytes[span.end]).collect()
+}

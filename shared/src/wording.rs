@@ -2,11 +2,14 @@
 
 use crate::{
     api::Verdict,
+    limits::thousands,
     repair::{Tampering, TamperingKind},
+    verdict::{Band, Calibration, Doubt, Record, Strength},
 };
 
 pub const WORDING_NOT_FACTS: &str =
     "Wolfcheck judges wording, not facts. It has not checked any claim in this text.";
+pub const OFTEN_MISTAKEN: &str = "Satire and opinion are often mistaken for deception.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Leaning {
@@ -27,22 +30,67 @@ impl Reading {
     pub fn of(verdict: &Verdict, deceptive_labels: &[String]) -> Self {
         let shares = deceptive_labels.iter().filter_map(|label| verdict.probabilities.get(label).copied());
         let deceptive = shares.reduce(|sum, share| sum + share);
-        let (headline, leaning) = match deceptive.filter(|_| verdict.probabilities.len() == 2) {
-            Some(0.8..) => ("Reads like deceptive news".to_owned(), Leaning::Deceptive),
-            Some(0.6..) => ("Leans towards deceptive news".to_owned(), Leaning::Deceptive),
-            Some(0.4..) => ("Too close to call".to_owned(), Leaning::Neither),
-            Some(0.2..) => ("Leans towards ordinary news".to_owned(), Leaning::Honest),
-            Some(_) => ("Reads like ordinary news".to_owned(), Leaning::Honest),
-            None => {
-                let leaning = if deceptive_labels.contains(&verdict.label) {
-                    Leaning::Deceptive
-                } else {
-                    Leaning::Neither
-                };
-                (format!("Reads most like “{}”", verdict.label), leaning)
-            }
+        let (headline, leaning) = match verdict.doubt() {
+            Some(doubt) => (format!("Can't tell: {}", doubt_name(doubt)), Leaning::Neither),
+            None => band(&verdict.band, verdict.probabilities.len(), deceptive_labels),
         };
         Self { headline, leaning, deceptive }
+    }
+}
+
+/// A band's words, for a detector with this many labels.
+pub fn band(band: &Band, label_count: usize, deceptive_labels: &[String]) -> (String, Leaning) {
+    let (kind, leaning) = label(&band.label, label_count, deceptive_labels);
+    match band.strength {
+        Strength::Clear => (format!("Reads like {kind}"), leaning),
+        Strength::Leaning => (format!("Leans towards {kind}"), leaning),
+        Strength::Borderline => (format!("Too close to call, but nearer to {kind}"), Leaning::Neither),
+    }
+}
+
+/// A label as it stands in a sentence.
+pub fn label(label: &str, label_count: usize, deceptive_labels: &[String]) -> (String, Leaning) {
+    let is_deceptive = deceptive_labels.iter().any(|known| known == label);
+    match (label_count == 2 && deceptive_labels.len() == 1, is_deceptive) {
+        (true, true) => ("deceptive news".to_owned(), Leaning::Deceptive),
+        (true, false) => ("ordinary news".to_owned(), Leaning::Honest),
+        (false, true) => (format!("“{label}”"), Leaning::Deceptive),
+        (false, false) => (format!("“{label}”"), Leaning::Neither),
+    }
+}
+
+pub fn doubt_name(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::NotEnglish => "not English",
+        Doubt::TooShort => "too short",
+        Doubt::NotNews => "not news",
+        Doubt::Unfamiliar => "unfamiliar text",
+        Doubt::Rewritten => "may be machine-written",
+        Doubt::Borderline => "too close to call",
+    }
+}
+
+/// How often such verdicts were right, where that can be said.
+pub fn track_record(verdict: &Verdict, calibration: Option<&Calibration>) -> Option<String> {
+    let Some(calibration) = calibration else {
+        return Some("This detector is not calibrated, so its probabilities may be far too sure.".to_owned());
+    };
+    let Record { texts, right } = verdict.band.record?;
+    let subject =
+        if verdict.unsure.is_some() { "A guess at this score was" } else { "Verdicts like this were" };
+    Some(format!(
+        "{subject} right {} of the time, on {} {}.",
+        percent(right),
+        thousands(texts),
+        held_out(calibration)
+    ))
+}
+
+pub fn held_out(calibration: &Calibration) -> &'static str {
+    if calibration.by_corpus {
+        "articles from collections left out of training"
+    } else {
+        "texts held out of training"
     }
 }
 
@@ -53,6 +101,11 @@ pub fn percent(probability: f64) -> String {
         100 => "over 99%".to_owned(),
         whole => format!("{whole}%"),
     }
+}
+
+pub fn probabilities(verdict: &Verdict) -> String {
+    let shares = verdict.probabilities.iter().map(|(label, &share)| format!("{label} {}", percent(share)));
+    shares.collect::<Vec<_>>().join(", ")
 }
 
 pub fn coverage(share: f64) -> String {

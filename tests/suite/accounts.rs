@@ -6,7 +6,7 @@ use wolfcheck_tests::{MEMBER, PASSWORD, Server};
 
 use crate::api::{check_error, mentions};
 
-const PUBLIC: [&str; 10] = [
+const PUBLIC: [&str; 15] = [
     "healthz",
     "status",
     "detectors",
@@ -15,6 +15,11 @@ const PUBLIC: [&str; 10] = [
     "attack",
     "neighbours",
     "rewrite",
+    "search",
+    "extract/url",
+    "extract/file",
+    "extract/list",
+    "disputes",
     "sign-in",
     "accounts",
 ];

@@ -53,7 +53,7 @@ fn a_verdict_has_the_documented_shape_and_leaves_no_trace() {
     assert_eq!((&verdict["detector"], &verdict["coverage"]), (&json!("starter-hardened"), &json!(1.0)));
     let [fake, real] = ["fake", "real"].map(|label| verdict["probabilities"][label].as_f64().unwrap());
     assert!((fake + real - 1.0).abs() < 1e-9);
-    assert_eq!(verdict["label"], if fake > real { "fake" } else { "real" });
+    assert_eq!(verdict["band"]["label"], if fake > real { "fake" } else { "real" });
 
     assert!(!server.stop().contains("zebrahoax"));
     assert!(!mentions(&server.sandbox.path(""), "zebrahoax"));

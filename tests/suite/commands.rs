@@ -47,7 +47,7 @@ fn bad_input_fails_with_its_cause() {
     sandbox.write("scan.pdf", "%PDF-1.7");
     sandbox.check_fails("check -", "no text");
     sandbox.check_fails("check long.txt", "200,000 characters");
-    sandbox.check_fails("check scan.pdf", "not plain text");
+    sandbox.check_fails("check scan.pdf", "PDF is damaged");
     sandbox.check_fails("check missing.txt", "missing.txt");
     sandbox.check_fails("check article.txt --detector nobody", "starter-hardened");
     sandbox.check_fails("check article.txt --onnxruntime missing.so", "Could not load ONNX Runtime");

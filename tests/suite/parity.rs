@@ -15,7 +15,7 @@ fn outputs_match_transformers() {
     let cpu = Runtime::load(&path("WOLFCHECK_ONNXRUNTIME")).unwrap();
     let cases: Vec<Value> =
         serde_json::from_str(include_str!("../fixtures/transformers_reference.json")).unwrap();
-    assert_eq!(cases.len(), 6);
+    assert_eq!(cases.len(), 8);
 
     for runtime in cpu.on(Provider::Cuda).into_iter().chain([cpu]) {
         let encoders = Encoders::new(runtime, Hub::new(hub::DEFAULT_URL), &path("WOLFCHECK_CACHE_DIR"));

@@ -78,7 +78,11 @@ fn text_from_a_pdf_gets_the_verdict_of_the_clean_text() {
     let pasted =
         "The govern\u{AD}ment’s \u{FB01}nal\r\no\u{FB00}er was\u{A0}“fair”, offi-\ncials said on Monday.\n";
     for detector in ["starter-plain", "starter-hardened"] {
-        assert_eq!(check(&server, detector, pasted), check(&server, detector, clean));
+        let [pasted, clean] = [pasted, clean].map(|text| check(&server, detector, text));
+        assert!(
+            ["label", "probabilities", "tampering"].iter().all(|field| pasted[field] == clean[field]),
+            "{pasted} {clean}"
+        );
     }
 }
 

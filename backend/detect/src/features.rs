@@ -3,21 +3,27 @@
 use std::{
     fs,
     io::Write,
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use wolfcheck_shared::{
     limits::TextError,
-    repair::{Repaired, Tampering, repair},
+    passages::{letter_count, letter_offsets},
+    repair::{Repaired, Tampering, origins, repair},
     tidy::tidy,
 };
 
-use crate::{encoder::Encoder, windows};
+use crate::{
+    encoder::Encoder,
+    windows::{self, Window},
+};
 
 /// The opening and closing tokens of a window.
 const FRAME_TOKENS: usize = 2;
@@ -46,16 +52,32 @@ pub enum Pooling {
 
 /// A text as the encoder will meet it.
 pub struct Prepared {
-    /// Each window's tokens, and its weight.
-    pub windows: Vec<(Vec<u32>, f32)>,
-    tampering: Vec<Tampering>,
-    coverage: f64,
+    /// Repaired and tidied.
+    pub text: String,
+    pub tokens: Vec<u32>,
+    pub windows: Vec<Window>,
+    pub tampering: Vec<Tampering>,
+}
+
+impl Prepared {
+    pub fn coverage(&self) -> f64 {
+        self.windows.iter().map(|window| window.tokens.len()).sum::<usize>() as f64 / self.tokens.len() as f64
+    }
 }
 
 pub struct Features {
+    pub read: Prepared,
     pub vector: Array1<f32>,
-    pub tampering: Vec<Tampering>,
-    pub coverage: f64,
+    /// These two are empty unless the text was traced to passages.
+    pub(crate) passage_of_token: Vec<usize>,
+    pub(crate) parts: Vec<Part>,
+}
+
+/// What one window holds of one passage. The vector is the sum of each part's share times its mean.
+pub(crate) struct Part {
+    pub passage: usize,
+    pub share: f32,
+    pub mean: Array1<f32>,
 }
 
 #[derive(Clone)]
@@ -102,30 +124,80 @@ impl Featurizer {
         } else {
             Repaired { text: text.to_owned(), tampering: Vec::new() }
         };
-        let tokens = self.encoder.tokenize(&tidy(&text))?;
+        let text = tidy(&text);
+        let tokens = self.encoder.tokenize(&text)?;
         ensure!(!tokens.is_empty(), TextError::Empty);
 
         let size = self.reading.window_tokens - FRAME_TOKENS;
-        let plan = windows::plan(tokens.len(), size, self.max_tokens, self.reading.later_share);
-        let read: usize = plan.iter().map(|window| window.tokens.len()).sum();
-        let windows =
-            plan.into_iter().map(|window| (tokens[window.tokens].to_vec(), window.weight)).collect();
-        Ok(Prepared { windows, tampering, coverage: read as f64 / tokens.len() as f64 })
+        let windows = windows::plan(tokens.len(), size, self.max_tokens, self.reading.later_share);
+        Ok(Prepared { text, tokens, windows, tampering })
     }
 
     /// `is_wanted` is asked before each window, so that work stops soon after its caller has gone.
     pub fn features(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<Features> {
-        let Prepared { windows, tampering, coverage } = self.prepare(text)?;
-        let mut vector = Array1::zeros(self.encoder.width());
-        for (tokens, weight) in windows {
+        let (read, mut vector) = (self.prepare(text)?, Array1::zeros(self.encoder.width()));
+        for window in &read.windows {
             ensure!(is_wanted(), "The caller has gone");
-            vector.scaled_add(weight, &self.pooled(&tokens)?);
+            vector.scaled_add(window.weight, &self.pooled(&read.tokens[window.tokens.clone()])?);
         }
-        Ok(Features { vector, tampering, coverage })
+        Ok(Features { read, vector, passage_of_token: Vec::new(), parts: Vec::new() })
+    }
+
+    /// The same vector from the same pass, with the part that each of `passages` has in it.
+    pub(crate) fn traced(
+        &self,
+        text: &str,
+        passages: &[Range<usize>],
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Features> {
+        let (read, mut vector) = (self.prepare(text)?, Array1::zeros(self.encoder.width()));
+        let passage_at =
+            |offset: usize| passages.partition_point(|span| span.start <= offset).saturating_sub(1);
+        let passage_of_token = self.token_offsets(text, &read)?.into_iter().map(passage_at).collect_vec();
+        let mut parts = Vec::new();
+        for window in &read.windows {
+            ensure!(is_wanted(), "The caller has gone");
+            let runs = passage_of_token[window.tokens.clone()].iter().dedup_with_count().collect_vec();
+            let lengths = runs.iter().map(|&(length, _)| length).collect_vec();
+            let pass =
+                self.encoder.pass(&read.tokens[window.tokens.clone()], self.reading.pooling, &lengths)?;
+            vector.scaled_add(window.weight, &pass.pooled);
+            parts.extend(runs.into_iter().zip(&pass.runs).map(|((length, &passage), mean)| Part {
+                passage,
+                share: window.weight * length as f32 / window.tokens.len() as f32,
+                mean: mean.clone(),
+            }));
+        }
+        Ok(Features { read, vector, passage_of_token, parts })
+    }
+
+    /// For each token, the offset in `original` of its first letter. Punctuation goes with the word that it touches.
+    fn token_offsets(&self, original: &str, read: &Prepared) -> Result<Vec<usize>> {
+        let letters = if read.tampering.is_empty() {
+            letter_offsets(original)
+        } else {
+            let origins = origins(original);
+            letter_offsets(&repair(original).text).into_iter().map(|offset| origins[offset]).collect()
+        };
+        let (mut counted_to, mut letters_before) = (0, 0);
+        let offset_of = |start: usize| {
+            let start = read.text.floor_char_boundary(start).max(counted_to);
+            letters_before += letter_count(&read.text[counted_to..start]);
+            counted_to = start;
+            let opens = read.text[start..].starts_with(|c: char| c.is_alphanumeric() || c == ' ')
+                || read.text[..start].ends_with(' ');
+            letters
+                .get(letters_before.saturating_sub(usize::from(!opens)))
+                .or(letters.last())
+                .copied()
+                .unwrap_or(0)
+        };
+        Ok(self.encoder.token_starts(&read.text)?.into_iter().map(offset_of).collect())
     }
 
     fn pooled(&self, tokens: &[u32]) -> Result<Array1<f32>> {
-        let Some(cache) = &self.cache else { return self.encoder.pooled(tokens, self.reading.pooling) };
+        let compute = || anyhow::Ok(self.encoder.pass(tokens, self.reading.pooling, &[])?.pooled.clone());
+        let Some(cache) = &self.cache else { return compute() };
         let key = self.encoder.window_key(tokens, self.reading.pooling);
         let folder = cache.join(&key[..2]);
         if let Ok(bytes) = fs::read(folder.join(&key))
@@ -133,7 +205,7 @@ impl Featurizer {
         {
             return Ok(bytemuck::pod_collect_to_vec(&bytes).into());
         }
-        let pooled = self.encoder.pooled(tokens, self.reading.pooling)?;
+        let pooled = compute()?;
         let store = || -> Result<()> {
             fs::create_dir_all(&folder)?;
             let mut file = NamedTempFile::new_in(&folder)?;

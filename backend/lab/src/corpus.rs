@@ -16,6 +16,8 @@ pub struct Example {
     pub class: usize,
     /// Its place in [`Corpus::files`].
     pub file: usize,
+    /// What its row says that it comes from, or else its file. A rewrite has its original's.
+    pub corpus: String,
     /// For a rewrite, the place of its original in [`Corpus::examples`].
     pub original: Option<usize>,
     /// For a rewrite, the key of its style, where that is known.
@@ -68,10 +70,12 @@ impl Corpus {
             }
             let class = corpus.labels.partition_point(|label| *label < row.label);
             let (original, group) = (Some(corpus.examples.len()), fingerprint(&row.text));
+            let name = row.corpus.as_ref().unwrap_or(&originals[file].name);
             corpus.examples.push(Example {
                 text: row.text.clone(),
                 class,
                 file,
+                corpus: name.clone(),
                 original: None,
                 style: None,
                 group,
@@ -80,6 +84,7 @@ impl Corpus {
                 text: text.clone(),
                 class,
                 file,
+                corpus: name.clone(),
                 original,
                 style: Some(style),
                 group,
@@ -93,9 +98,13 @@ impl Corpus {
     }
 
     /// For a method that trains on every example.
-    pub fn without_attacks(mut self) -> Self {
-        let kept: Vec<usize> = self.examples.iter().positions(|example| !example.is_attack()).collect();
-        self.examples.retain(|example| !example.is_attack());
+    pub fn without_attacks(self) -> Self {
+        self.without(Example::is_attack)
+    }
+
+    pub fn without(mut self, is_left_out: impl Fn(&Example) -> bool) -> Self {
+        let kept: Vec<usize> = self.examples.iter().positions(|example| !is_left_out(example)).collect();
+        self.examples.retain(|example| !is_left_out(example));
         for example in &mut self.examples {
             example.original = example.original.and_then(|original| kept.binary_search(&original).ok());
         }
@@ -128,6 +137,7 @@ impl Corpus {
                         text: row.text.clone(),
                         class,
                         file,
+                        corpus: self.examples[original].corpus.clone(),
                         original: Some(original),
                         style,
                         group,

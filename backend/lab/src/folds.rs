@@ -14,7 +14,23 @@ pub struct Folds {
     pub of_example: Vec<usize>,
 }
 
+/// Places in a corpus, each list in order.
+pub struct Fold {
+    pub train: Vec<usize>,
+    /// Rows whose texts may be used, but not their labels.
+    pub unlabelled: Vec<usize>,
+    pub held_out: Vec<usize>,
+}
+
 impl Folds {
+    pub fn each(&self) -> Vec<Fold> {
+        let fold = |number: usize| {
+            let (held_out, train) =
+                (0..self.of_example.len()).partition(|&row| self.of_example[row] == number);
+            Fold { train, unlabelled: Vec::new(), held_out }
+        };
+        (0..self.count).map(fold).collect()
+    }
     /// Every fold holds every class. `None` if a class has too few articles for two folds.
     pub fn stratified(examples: &[Example], class_count: usize, seed: u64) -> Option<Self> {
         let mut groups: Vec<&Example> = examples.iter().unique_by(|example| example.group).collect();
@@ -55,6 +71,7 @@ mod tests {
             text: String::new(),
             class,
             file: 0,
+            corpus: String::new(),
             original: None,
             style: None,
             group,

@@ -1,11 +1,16 @@
 //! Datasets, training methods and metrics. Encoders and learners are seen only through traits.
 
 pub mod adstyle;
+pub mod bootstrap;
+pub mod calibration;
+pub mod corpora;
 pub mod corpus;
 pub mod dataset;
+pub mod experts;
 pub mod folds;
 pub mod labels;
 pub mod metrics;
 pub mod rewriting;
+pub mod search;
 pub mod text_file;
 pub mod vanilla;

@@ -1,7 +1,9 @@
-//! AUC and macro-F1, as scikit-learn defines them.
+//! AUC and macro-F1, as scikit-learn defines them, and measures of calibration.
 
 use itertools::Itertools;
 use serde::Serialize;
+
+const CONFIDENCE_BINS: f64 = 10.0;
 
 /// A row's true class, and the probability that a detector gave to each class.
 #[derive(Clone, Debug)]
@@ -15,7 +17,15 @@ impl Prediction {
         self.probabilities[self.class]
     }
 
-    fn likeliest(&self) -> usize {
+    pub fn confidence(&self) -> f64 {
+        self.probabilities[self.likeliest()]
+    }
+
+    pub fn is_right(&self) -> bool {
+        self.likeliest() == self.class
+    }
+
+    pub fn likeliest(&self) -> usize {
         self.probabilities.iter().position_max_by(|a, b| a.total_cmp(b)).unwrap_or_default()
     }
 }
@@ -39,7 +49,7 @@ impl Scores {
             auc: (true_classes.len() > 1)
                 .then(|| mean(true_classes.iter().map(|&class| auc(predictions, class)))),
             macro_f1: mean(all_classes.map(|class| f1(predictions, class))),
-            accuracy: mean(predictions.iter().map(|row| f64::from(row.likeliest() == row.class))),
+            accuracy: mean(predictions.iter().map(|row| f64::from(row.is_right()))),
         }
     }
 }
@@ -50,6 +60,16 @@ pub fn balanced_log_loss(predictions: &[Prediction]) -> f64 {
     mean(classes.map(|class| {
         mean(predictions.iter().filter(|row| row.class == class).map(|row| -row.of_truth().ln()))
     }))
+}
+
+/// The expected calibration error: the gap between confidence and accuracy, in bins of a tenth.
+pub fn calibration_error(predictions: &[Prediction]) -> f64 {
+    let bin = |row: &&Prediction| (row.confidence() * CONFIDENCE_BINS).min(CONFIDENCE_BINS - 1.0) as usize;
+    let gap = |rows: &[&Prediction]| {
+        rows.iter().map(|row| row.confidence() - f64::from(row.is_right())).sum::<f64>().abs()
+    };
+    let sorted = predictions.iter().sorted_by_key(bin).collect_vec();
+    sorted.chunk_by(|a, b| bin(a) == bin(b)).map(gap).sum::<f64>() / predictions.len() as f64
 }
 
 /// The chance that a row of the class outscores a row of another. A tie counts half.

@@ -70,6 +70,7 @@ fn a_rare_label_reaches_the_probe_set_and_validation_rows_never_train() {
         text: String::new(),
         class: usize::from(group < 60),
         file: 0,
+        corpus: String::new(),
         original: None,
         style: None,
         group,

@@ -1,6 +1,7 @@
 //! Networks, their loss, the optimiser's step and checkpoints. This crate knows nothing of text or files.
 
 mod checkpoint;
+mod design;
 mod linear_head;
 mod network;
 mod trainer;
@@ -8,7 +9,8 @@ mod trainer;
 use std::collections::BTreeMap;
 
 pub use self::{
-    linear_head::{LinearHead, fit_linear_head, standardisation},
+    design::{Sparse, standardisation},
+    linear_head::{LinearHead, Problem, fit_linear_head},
     network::{EncoderShape, Input},
     trainer::{Accelerator, Setup, Trainer},
 };

@@ -1,4 +1,4 @@
-//! Multinomial logistic regression on standardised features, by L-BFGS.
+//! Multinomial logistic regression, by L-BFGS.
 
 use std::cell::RefCell;
 
@@ -9,70 +9,101 @@ use argmin::{
 };
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
+use crate::design::{Design, Sparse, standardisation};
+
 const MAX_STEPS: u64 = 500;
 const REMEMBERED_STEPS: usize = 10;
 const GRADIENT_TOLERANCE: f64 = 1e-5;
 
-/// Reads raw features: the standardisation is folded in.
+/// Reads raw features: any standardisation is folded in.
 pub struct LinearHead {
     /// A row for each class.
     pub weight: Array2<f32>,
     pub bias: Array1<f32>,
 }
 
-/// Each column's mean and standard deviation. A constant column gets a deviation of 1.
-pub fn standardisation(features: ArrayView2<f32>) -> Result<(Array1<f64>, Array1<f64>)> {
-    let features = features.mapv(f64::from);
-    let mean = features.mean_axis(Axis(0)).context("There are no rows to fit")?;
-    Ok((mean, features.std_axis(Axis(0), 0.0).mapv(|spread| if spread > 1e-8 { spread } else { 1.0 })))
+/// Minimises the weighted sum of the rows' cross-entropies, plus `penalty` / 2 times the squared weights.
+///
+/// The rows' weights are first evened out between the classes, so that a rare one is not ignored.
+pub struct Problem<'a> {
+    pub classes: &'a [usize],
+    pub class_count: usize,
+    /// A row that weighs nothing counts only in its pairs.
+    pub row_weights: &'a [f64],
+    /// Rows that should get the same logits.
+    pub pairs: &'a [(usize, usize)],
+    /// What a pair's squared difference in logits weighs on average, against a row's cross-entropy.
+    pub consistency: f64,
+    pub penalty: f64,
 }
 
-/// Minimises the summed cross-entropy plus `penalty` / 2 times the squared weights.
-///
-/// Every class has the same total weight, so that a rare one is not ignored.
+/// With rows of equal weight, and no pairs.
 pub fn fit_linear_head(
     features: ArrayView2<f32>,
     classes: &[usize],
     class_count: usize,
     penalty: f64,
 ) -> Result<LinearHead> {
-    let (mean, spread) = standardisation(features)?;
-    let features = features.mapv(f64::from);
-    let mut sizes = vec![0; class_count];
-    classes.iter().for_each(|&class| sizes[class] += 1);
-    let objective = Objective {
-        features: (features - &mean) / &spread,
-        classes,
-        row_weights: sizes.iter().map(|&size| 1.0 / (size * class_count) as f64).collect(),
-        penalty: penalty / classes.len() as f64,
-        latest: RefCell::default(),
-    };
-
-    let width = mean.len();
-    let start = vec![0.0; class_count * (width + 1)];
-    // With features that tell nothing, the start is the optimum and there is no direction to search in.
-    let best = if objective.gradient(&start)?.iter().all(|slope| slope.abs() < 1e-12) {
-        start
-    } else {
-        let solver = LBFGS::new(MoreThuenteLineSearch::new(), REMEMBERED_STEPS)
-            .with_tolerance_grad(GRADIENT_TOLERANCE)?;
-        let outcome = Executor::new(objective, solver)
-            .configure(|state| state.param(start).max_iters(MAX_STEPS))
-            .run()?;
-        outcome.state.best_param.context("The fit gave no result")?
-    };
-
-    let parameters = Array2::from_shape_vec((class_count, width + 1), best)?;
-    let weight = &parameters.slice(s![.., ..width]) / &spread;
-    let bias = &parameters.column(width) - &weight.dot(&mean);
-    Ok(LinearHead { weight: weight.mapv(|value| value as f32), bias: bias.mapv(|value| value as f32) })
+    let row_weights = &vec![1.0; classes.len()];
+    Problem { classes, class_count, row_weights, pairs: &[], consistency: 0.0, penalty }.fit_dense(features)
 }
 
-struct Objective<'a> {
-    features: Array2<f64>,
-    classes: &'a [usize],
-    /// By class.
-    row_weights: Vec<f64>,
+impl Problem<'_> {
+    /// The penalty is on the weights of standardised features.
+    pub fn fit_dense(&self, features: ArrayView2<f32>) -> Result<LinearHead> {
+        let (mean, spread) = standardisation(features)?;
+        let standardised: Array2<f64> = (features.mapv(f64::from) - &mean) / &spread;
+        let (weight, bias) = self.fit(&standardised)?;
+        let weight = weight / &spread;
+        let bias = bias - weight.dot(&mean);
+        Ok(narrowed(weight, bias))
+    }
+
+    pub fn fit_sparse(&self, features: &Sparse) -> Result<LinearHead> {
+        self.fit(features).map(|(weight, bias)| narrowed(weight, bias))
+    }
+
+    fn fit<D: Design>(&self, design: &D) -> Result<(Array2<f64>, Array1<f64>)> {
+        let rows = || self.classes.iter().copied().zip(self.row_weights);
+        let mut totals = vec![f64::MIN_POSITIVE; self.class_count];
+        rows().for_each(|(class, weight)| totals[class] += weight);
+        let objective = Objective {
+            problem: self,
+            design,
+            shares: rows()
+                .map(|(class, weight)| weight / (totals[class] * self.class_count as f64))
+                .collect(),
+            penalty: self.penalty / totals.iter().sum::<f64>(),
+            latest: RefCell::default(),
+        };
+
+        let width = design.width();
+        let start = vec![0.0; self.class_count * (width + 1)];
+        // With features that tell nothing, the start is the optimum and there is no direction to search in.
+        let best = if objective.gradient(&start)?.iter().all(|slope| slope.abs() < 1e-12) {
+            start
+        } else {
+            let solver = LBFGS::new(MoreThuenteLineSearch::new(), REMEMBERED_STEPS)
+                .with_tolerance_grad(GRADIENT_TOLERANCE)?;
+            let outcome = Executor::new(objective, solver)
+                .configure(|state| state.param(start).max_iters(MAX_STEPS))
+                .run()?;
+            outcome.state.best_param.context("The fit gave no result")?
+        };
+        let parameters = Array2::from_shape_vec((self.class_count, width + 1), best)?;
+        Ok((parameters.slice(s![.., ..width]).to_owned(), parameters.column(width).to_owned()))
+    }
+}
+
+fn narrowed(weight: Array2<f64>, bias: Array1<f64>) -> LinearHead {
+    LinearHead { weight: weight.mapv(|value| value as f32), bias: bias.mapv(|value| value as f32) }
+}
+
+struct Objective<'a, D> {
+    problem: &'a Problem<'a>,
+    design: &'a D,
+    /// Each row's part in the loss.
+    shares: Vec<f64>,
     penalty: f64,
     /// The solver asks for the loss and the gradient separately, but one pass gives both.
     latest: RefCell<Evaluation>,
@@ -85,39 +116,57 @@ struct Evaluation {
     gradient: Vec<f64>,
 }
 
-impl Objective<'_> {
+impl<D: Design> Objective<'_, D> {
     /// `parameters` has a row for each class: its weights, then its bias.
     fn evaluate(&self, parameters: &[f64]) -> Result<Evaluation> {
         if self.latest.borrow().parameters == parameters {
             return Ok(self.latest.borrow().clone());
         }
-        let width = self.features.ncols();
-        let table = ArrayView2::from_shape((self.row_weights.len(), width + 1), parameters)?;
+        let (width, class_count) = (self.design.width(), self.problem.class_count);
+        let table = ArrayView2::from_shape((class_count, width + 1), parameters)?;
         let weight = table.slice(s![.., ..width]);
-        let mut loss = self.penalty / 2.0 * weight.pow2().sum();
+        let logits = Array2::from_shape_fn((self.shares.len(), class_count), |(row, class)| {
+            self.design.row_times(row, weight.row(class)) + table[(class, width)]
+        });
+        let (loss, slopes) = self.loss_of(&logits);
+
         let mut gradient = Array2::zeros(table.raw_dim());
         gradient.slice_mut(s![.., ..width]).scaled_add(self.penalty, &weight);
-
-        for (row, &class) in self.features.rows().into_iter().zip(self.classes) {
-            let logits = weight.dot(&row) + table.column(width);
-            let highest = logits.fold(f64::NEG_INFINITY, |highest, &logit| highest.max(logit));
-            let log_total = highest + (&logits - highest).exp().sum().ln();
-            loss += self.row_weights[class] * (log_total - logits[class]);
-            for (other, mut slopes) in gradient.rows_mut().into_iter().enumerate() {
-                let error =
-                    self.row_weights[class] * ((logits[other] - log_total).exp() - f64::from(other == class));
-                slopes.slice_mut(s![..width]).scaled_add(error, &row);
-                slopes[width] += error;
-            }
+        gradient.column_mut(width).assign(&slopes.sum_axis(Axis(0)));
+        for ((row, class), &slope) in slopes.indexed_iter() {
+            self.design.add_to(row, slope, gradient.slice_mut(s![class, ..width]));
         }
+        let loss = loss + self.penalty / 2.0 * weight.pow2().sum();
         let evaluation =
             Evaluation { parameters: parameters.to_vec(), loss, gradient: gradient.flatten().to_vec() };
         self.latest.replace(evaluation.clone());
         Ok(evaluation)
     }
+
+    /// With its slope along each logit.
+    fn loss_of(&self, logits: &Array2<f64>) -> (f64, Array2<f64>) {
+        let Problem { classes, pairs, consistency, .. } = *self.problem;
+        let (mut loss, mut slopes) = (0.0, Array2::zeros(logits.raw_dim()));
+        for (row, (&class, &share)) in classes.iter().zip(&self.shares).enumerate() {
+            let own = logits.row(row);
+            let highest = own.fold(f64::NEG_INFINITY, |highest, &logit| highest.max(logit));
+            let log_total = highest + own.iter().map(|logit| (logit - highest).exp()).sum::<f64>().ln();
+            loss += share * (log_total - own[class]);
+            slopes.row_mut(row).zip_mut_with(&own, |slope, logit| *slope = share * (logit - log_total).exp());
+            slopes[(row, class)] -= share;
+        }
+        let share = consistency / pairs.len() as f64;
+        for &(first, second) in pairs {
+            let difference = &logits.row(first) - &logits.row(second);
+            loss += share * difference.dot(&difference);
+            slopes.row_mut(first).scaled_add(2.0 * share, &difference);
+            slopes.row_mut(second).scaled_add(-2.0 * share, &difference);
+        }
+        (loss, slopes)
+    }
 }
 
-impl CostFunction for Objective<'_> {
+impl<D: Design> CostFunction for Objective<'_, D> {
     type Param = Vec<f64>;
     type Output = f64;
 
@@ -126,7 +175,7 @@ impl CostFunction for Objective<'_> {
     }
 }
 
-impl Gradient for Objective<'_> {
+impl<D: Design> Gradient for Objective<'_, D> {
     type Param = Vec<f64>;
     type Gradient = Vec<f64>;
 

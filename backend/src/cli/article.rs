@@ -1,37 +1,34 @@
-//! `check` and `attack`, which each take one article.
+//! `extract`, `check` and `attack`, which each take one article.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
-use wolfcheck_lab::text_file;
+use wolfcheck_detect::bundle::Card;
 use wolfcheck_shared::{
+    api::Verdict,
+    articles::opening,
     attack::{Attack, AttackKind, Neighbours},
-    limits::{Limits, TextError},
-    wording::{self, WORDING_NOT_FACTS},
+    span::byte_spans,
+    verdict::Doubt,
+    wording::{self, OFTEN_MISTAKEN, WORDING_NOT_FACTS},
 };
 
-use super::{Output, lines};
+use super::{Output, lines, source::Source};
 use crate::settings::Settings;
 
 #[derive(Args)]
 pub struct CheckArgs {
-    /// A text file, or - for standard input
-    file: PathBuf,
+    #[command(flatten)]
+    pub source: Source,
     /// The detector [default: the live one]
     #[arg(long)]
-    detector: Option<String>,
+    pub detector: Option<String>,
 }
 
 #[derive(Args)]
 pub struct AttackArgs {
-    /// A text file, or - for standard input
-    file: PathBuf,
+    #[command(flatten)]
+    source: Source,
     /// homograph, invisible, typo, word_swap, or a rule-based style: tabloid, sober, hedged, chatty
     #[arg(long)]
     kind: AttackKind,
@@ -43,56 +40,54 @@ pub struct AttackArgs {
     seed: u64,
 }
 
+pub fn extract(source: &Source, settings: &Settings, output: Output) -> Result<()> {
+    let article = source.read(settings)?;
+    output.print(&article, lines([article.text.trim_end().to_owned()]))
+}
+
 pub fn check(args: CheckArgs, settings: &Settings, output: Output) -> Result<()> {
-    let text = read_article(&args.file, &settings.limits())?;
+    let text = args.source.read(settings)?.text;
     let catalog = settings.catalog()?;
     let detector = catalog.detector(args.detector.as_deref())?;
-    let verdict = detector.check(&text, &|| true)?;
+    let (verdict, card) = (detector.check(&text, &|| true)?, detector.card());
 
-    let shares =
-        verdict.probabilities.iter().map(|(label, &share)| format!("{label} {}", wording::percent(share)));
-    let report = [
-        wording::Reading::of(&verdict, &detector.card().deceptive).headline,
-        format!("Probability: {}", shares.format(", ")),
+    let mut report = vec![wording::Reading::of(&verdict, &card.deceptive).headline];
+    report.extend(verdict.unsure.iter().map(|unsure| unsure.message.clone()));
+    if !verdict.doubt().is_some_and(Doubt::is_out_of_scope) {
+        report.extend(wording::track_record(&verdict, card.calibration.as_ref()));
+        report.push(format!("Probability: {}", wording::probabilities(&verdict)));
+        report.extend(describe_highlights(&verdict, &text, card));
+    }
+    report.extend([
         format!(
             "Tampering:   {}",
-            wording::tampering_summary(&verdict.tampering, detector.card().components.reading.repair)
+            wording::tampering_summary(&verdict.tampering, card.components.reading.repair)
         ),
         format!("Coverage:    {}", wording::coverage(verdict.coverage)),
         format!("Detector:    {} on {}", verdict.detector, catalog.provider()),
-        WORDING_NOT_FACTS.to_owned(),
-    ];
+        format!("{WORDING_NOT_FACTS} {OFTEN_MISTAKEN}"),
+    ]);
     output.print(&verdict, lines(report))
+}
+
+fn describe_highlights(verdict: &Verdict, text: &str, card: &Card) -> Vec<String> {
+    let Some(highlights) = &verdict.highlights else { return Vec::new() };
+    let (towards, _) = wording::label(&highlights.towards, card.labels.len(), &card.deceptive);
+    let spans = byte_spans(text, highlights.passages.iter().map(|passage| passage.start..passage.end));
+    let passages =
+        highlights.passages.iter().zip(spans).map(|(passage, span)| (passage.weight, opening(&text[span])));
+    let rows = passages.chain([(highlights.rest, "(the rest of the text)".to_owned())]);
+    let rows = rows.map(|(weight, words)| format!("{weight:>+11.2}  {words}"));
+    [format!("Passages:    above zero is towards {towards}")].into_iter().chain(rows).collect_vec()
 }
 
 pub fn attack(args: AttackArgs, settings: &Settings, output: Output) -> Result<()> {
     let attack = Attack::new(args.kind, args.rate, args.seed)?;
-    let text = read_article(&args.file, &settings.limits())?;
+    let text = args.source.read(settings)?.text;
     // Only word swaps need a model, so the other attacks work without a download.
     let attacked = match args.kind {
         AttackKind::WordSwap => settings.catalog()?.attack(attack, &text, &|| true)?,
         _ => attack.apply(&text, &Neighbours::new()),
     };
     output.print(&attacked, attacked.text.clone())
-}
-
-fn read_article(path: &Path, limits: &Limits) -> Result<String> {
-    let read = || {
-        let source: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        // No encoding takes more than four bytes for a character or for a byte-order mark.
-        let most_bytes = 4 * (limits.max_chars + 1);
-        let mut bytes = Vec::new();
-        source.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() <= most_bytes, TextError::TooLong(limits.max_chars));
-        let (text, _) = text_file::decode(&bytes)?;
-        limits.admit(&text)?;
-        Ok(text)
-    };
-    read().with_context(|| {
-        format!(
-            "Could not use {}",
-            if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() }
-        )
-    })
 }

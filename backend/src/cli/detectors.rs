@@ -19,7 +19,13 @@ pub fn run(args: DetectorsArgs, settings: &Settings, output: Output) -> Result<(
     let list = settings.shelf().list(&settings.live_detector()?);
     let entries = list.detectors.iter().map(|detector| {
         let default = if detector.default { " (default)" } else { "" };
-        format!("{}{default}: {}\n    {}", detector.id, detector.labels.join(", "), detector.description)
+        let limits: String = detector.limits.iter().map(|limit| format!("\n    - {limit}")).collect();
+        format!(
+            "{}{default}: {}\n    {}{limits}",
+            detector.id,
+            detector.labels.join(", "),
+            detector.description
+        )
     });
     output.print(&list, lines(entries))
 }

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use itertools::Itertools;
 use serde::Serialize;
 use wolfcheck_detect::{Detector, bundle::Measurement, progress::Progress};
 use wolfcheck_lab::{
+    bootstrap::Estimated,
     dataset::{Content, Dataset},
-    metrics::Scores,
     rewriting::{change_of_facts, rewrite},
 };
 use wolfcheck_shared::{
     attack::{Attack, AttackKind},
     styles, wording,
 };
-use wolfcheck_train::{PaidLlm, measurement, score};
+use wolfcheck_train::{Evaluation, PaidLlm, Tally};
 
 use super::{Output, dataset::DatasetArgs, lines, warn_of};
 use crate::{records::Records, settings::Settings};
@@ -28,9 +29,9 @@ pub struct EvaluateArgs {
     /// The detector [default: the live one]
     #[arg(long)]
     detector: Option<String>,
-    /// A file of labelled texts
-    #[arg(long, value_name = "FILE")]
-    data: PathBuf,
+    /// A file of labelled texts; with several, their scores are averaged
+    #[arg(long, value_name = "FILE", required = true)]
+    data: Vec<PathBuf>,
     /// Have the LLM rewrite every text first: cnn, nyt, sun, enquirer, a tone, or an instruction
     #[arg(long, value_name = "STYLE")]
     restyle: Option<String>,
@@ -48,10 +49,10 @@ pub struct EvaluateArgs {
 }
 
 #[derive(Serialize)]
-pub struct Evaluation {
+pub struct Report {
     detector: String,
     #[serde(flatten)]
-    pub scores: Scores,
+    pub evaluation: Evaluation,
     /// Rows whose text the detector was trained on.
     seen_in_training: usize,
     /// Rows that could not be restyled.
@@ -60,7 +61,8 @@ pub struct Evaluation {
 }
 
 pub fn run(args: EvaluateArgs, settings: &Settings, output: Output) -> Result<()> {
-    let dataset = args.reading.open(&args.data, Content::Labelled, settings)?;
+    let datasets: Vec<Dataset> =
+        args.data.iter().map(|path| args.reading.open(path, Content::Labelled, settings)).try_collect()?;
     let catalog = settings.catalog()?;
     let detector =
         Detector::clone(&*catalog.detector(args.detector.as_deref())?).cached_in(&settings.cache_dir);
@@ -82,27 +84,31 @@ pub fn run(args: EvaluateArgs, settings: &Settings, output: Output) -> Result<()
         let attack = Attack::new(kind, args.rate, args.seed.wrapping_add(row as u64))?;
         Ok(Some(catalog.attack(attack, text, &|| true)?.text))
     };
-    let evaluation = measure(&detector, &dataset, &args.reading.deceptive, disguise)?;
-    output.print(&evaluation, lines([describe(&measurement(dataset.name, &evaluation.scores))]))
+    let report = measure(&detector, &datasets, &args.reading.deceptive, disguise)?;
+    output.print(&report, lines(describe_evaluation(&report.evaluation)))
 }
 
 pub fn measure(
     detector: &Detector,
-    dataset: &Dataset,
+    datasets: &[Dataset],
     deceptive: &[String],
     disguise: impl Fn(usize, &str) -> Result<Option<String>>,
-) -> Result<Evaluation> {
-    let mut progress = Progress::start(format!("Scoring {}", dataset.name), dataset.rows.len() as u64);
-    let scores = score(detector, dataset, deceptive, |row, text| {
-        disguise(row, text).inspect(|_| progress.advance(1))
-    })?;
-    let (seen_in_training, left_out) =
-        (dataset.count_among(detector.seen_texts()), dataset.rows.len() - scores.rows);
+) -> Result<Report> {
+    let mut tally = Tally::new(detector);
+    for dataset in datasets {
+        let mut progress = Progress::start(format!("Scoring {}", dataset.name), dataset.rows.len() as u64);
+        tally.add(dataset, deceptive, |row, text| disguise(row, text).inspect(|_| progress.advance(1)))?;
+    }
+    let evaluation = tally.evaluation();
+    let (scores, rows) =
+        (evaluation.estimated.scores, datasets.iter().map(|dataset| dataset.rows.len()).sum::<usize>());
+    let seen_in_training = datasets.iter().map(|dataset| dataset.count_among(detector.seen_texts())).sum();
+    let left_out = rows - scores.rows;
+
     let mut warnings = Vec::new();
     if seen_in_training > 0 {
         warnings.push(format!(
-            "The detector was trained on {seen_in_training} of these {} texts, which flatters the result",
-            dataset.rows.len()
+            "The detector was trained on {seen_in_training} of these {rows} texts, which flatters the result"
         ));
     }
     if left_out > 0 {
@@ -117,8 +123,31 @@ pub fn measure(
         Some(_) => {}
     }
     warn_of(&warnings);
-    let warnings = [dataset.warnings.clone(), warnings].concat();
-    Ok(Evaluation { detector: detector.card().id.clone(), scores, seen_in_training, left_out, warnings })
+    let warnings = datasets.iter().flat_map(|dataset| dataset.warnings.clone()).chain(warnings).collect();
+    Ok(Report { detector: detector.card().id.clone(), evaluation, seen_in_training, left_out, warnings })
+}
+
+fn describe_evaluation(evaluation: &Evaluation) -> Vec<String> {
+    let scores = |Estimated { scores, auc_interval, macro_f1_interval }: &Estimated| {
+        let [auc, f1] = [auc_interval, macro_f1_interval].map(|interval| {
+            interval.map(|[low, high]| format!(" ({low:.3} to {high:.3})")).unwrap_or_default()
+        });
+        format!("AUC {}{auc}  macro-F1 {:.3}{f1}", wording::score(scores.auc), scores.macro_f1)
+    };
+    let Evaluation { estimated, calibration_error, answered, right_when_answered, unsure, bag_of_words } =
+        evaluation;
+    let right = right_when_answered
+        .map(|right| format!(", and right on {:.1}% of those", 100.0 * right))
+        .unwrap_or_default();
+    let mut report =
+        vec![format!("{}  on {} rows, with 95% intervals", scores(estimated), estimated.scores.rows)];
+    report.extend(bag_of_words.iter().map(|bag| format!("{}  by its bag of words alone", scores(bag))));
+    report.push(format!("Calibration error {calibration_error:.3}"));
+    report.push(format!("Answered {:.1}%{right}", 100.0 * answered));
+    report.extend(
+        unsure.iter().map(|(&doubt, count)| format!("{count:>8}  unsure: {}", wording::doubt_name(doubt))),
+    );
+    report
 }
 
 pub fn describe(result: &Measurement) -> String {

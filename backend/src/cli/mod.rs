@@ -5,7 +5,11 @@ mod dataset;
 mod detectors;
 mod doctor;
 mod evaluate;
+mod head;
+mod many;
 mod recipe;
+mod source;
+mod stress;
 mod train;
 
 use std::io::{self, ErrorKind, Write};
@@ -15,7 +19,7 @@ use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 use wolfcheck_llm::embedded;
 
-use crate::{server, settings::Settings, worker};
+use crate::{documents, server, settings::Settings, worker};
 
 /// Tells whether an article reads like deceptive news. It judges wording, and checks no facts.
 #[derive(Parser)]
@@ -38,6 +42,12 @@ enum Command {
     Worker(worker::WorkerArgs),
     /// Give the verdict on an article
     Check(article::CheckArgs),
+    /// Give the verdicts on a file of many articles, as CSV
+    CheckMany(many::ManyArgs),
+    /// Print the article that a web page or a document holds
+    Extract(source::Source),
+    /// See whether a verdict holds under a battery of attacks
+    Stress(stress::StressArgs),
     /// Disguise an article
     Attack(article::AttackArgs),
     /// Work with dataset files
@@ -53,6 +63,8 @@ enum Command {
     Doctor,
     #[command(hide = true)]
     EmbeddedLlm { model: String },
+    #[command(hide = true)]
+    ReadDocument { wanted: documents::Wanted },
 }
 
 pub fn run() -> Result<()> {
@@ -67,6 +79,10 @@ pub fn run() -> Result<()> {
     match command {
         Command::Serve(args) => server::serve(args, &settings),
         Command::Check(args) => article::check(args, &settings, output),
+        Command::CheckMany(args) => many::run(args, &settings, output),
+        Command::Extract(source) => article::extract(&source, &settings, output),
+        Command::Stress(args) => stress::run(args, &settings, output),
+        Command::ReadDocument { wanted } => documents::serve_parent(wanted, &settings),
         Command::Attack(args) => article::attack(args, &settings, output),
         Command::Dataset(command) => dataset::run(command, &settings, output),
         Command::Train(args) => train::run(*args, &settings, output),

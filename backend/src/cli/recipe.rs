@@ -13,7 +13,7 @@ pub struct RecipeArgs {
     #[arg(long, default_value = "standard", value_parser = PRESETS.map(|(name, _)| name))]
     #[serde(skip)]
     preset: String,
-    /// A BERT, DistilBERT or RoBERTa encoder: its name on the hub, or a folder
+    /// A BERT, DistilBERT, RoBERTa or ModernBERT encoder: its name on the hub, or a folder
     #[arg(long)]
     encoder: Option<String>,
     /// How many of the encoder's layers run

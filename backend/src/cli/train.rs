@@ -21,7 +21,7 @@ use wolfcheck_shared::{
 };
 use wolfcheck_train::{Data, Keeper, PaidLlm, Run, adstyle, classes_of, estimate, measurement, vanilla};
 
-use super::{Output, dataset::DatasetArgs, evaluate, lines, recipe::RecipeArgs, warn_of};
+use super::{Output, dataset::DatasetArgs, evaluate, head::HeadArgs, lines, recipe::RecipeArgs, warn_of};
 use crate::{records::Records, settings::Settings, shelf};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -48,9 +48,12 @@ pub struct TrainArgs {
     /// The detector's id [default: the method and a digest]
     #[arg(long)]
     name: Option<String>,
-    /// What the detector is for, and its limits, for its card
+    /// What the detector is for, for its card
     #[arg(long)]
     description: Option<String>,
+    /// Where it should not be relied on, for its card; may be repeated
+    #[arg(long, value_name = "SENTENCE")]
+    limit: Vec<String>,
     /// Write the detector's folder here, and not to the data folder
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
@@ -63,12 +66,18 @@ pub struct TrainArgs {
     #[command(flatten)]
     recipe: RecipeArgs,
     #[command(flatten)]
+    head: HeadArgs,
+    #[command(flatten)]
     reading: DatasetArgs,
 }
 
 pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
     // Whatever can be refused is refused before the slow part.
-    let recipe = args.recipe.recipe()?;
+    let (recipe, options) = (args.recipe.recipe()?, args.head.options(settings)?);
+    ensure!(
+        args.method == Method::Vanilla || options.is_plain(),
+        "The options for a linear head need --method vanilla"
+    );
     let open = |paths: &[PathBuf], content: Content| -> Result<Vec<Dataset>> {
         paths.iter().map(|path| args.reading.open(path, content, settings)).collect()
     };
@@ -128,16 +137,19 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
             );
             (trained, Some(records))
         }
-        None => (vanilla(run)?, None),
+        None => (vanilla(run, &options)?, None),
     };
     stage.lock().take();
 
     let detector = Detector::open(trained.bundle.clone(), &encoders, settings.limits().max_tokens)?
         .cached_in(&settings.cache_dir);
     for test in tests {
-        let evaluation = evaluate::measure(&detector, &test, &[], |_, text| Ok(Some(text.to_owned())))?;
-        trained.bundle.card.results.push(measurement(test.name, &evaluation.scores));
+        let report = evaluate::measure(&detector, std::slice::from_ref(&test), &[], |_, text| {
+            Ok(Some(text.to_owned()))
+        })?;
+        trained.bundle.card.results.push(measurement(test.name, &report.evaluation.estimated.scores));
     }
+    trained.bundle.card.limits.clone_from(&args.limit);
     match &args.output_dir {
         Some(folder) => shelf::write_bundle(&trained.bundle, folder)?,
         None => settings.shelf().save(&trained.bundle)?,
@@ -146,7 +158,8 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
 
     let (card, rounds) = (&trained.bundle.card, &trained.rounds);
     let document = json!({
-        "detector": card.id, "labels": card.labels, "results": card.results, "warm_start": rounds.first(),
+        "detector": card.id, "labels": card.labels, "results": card.results, "calibration": card.calibration,
+        "warm_start": rounds.first(),
         "rounds": rounds.get(1..).unwrap_or_default(), "kept_round": rounds.first().map(|_| best_round(rounds)),
     });
     let prompts = card.training.prompts.iter().map(|prompt| format!("Trained against {prompt:?}"));

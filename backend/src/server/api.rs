@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{Json, Router, extract::State, routing::get};
+use axum::{Json, Router, extract::State, middleware, routing::get};
 use utoipa::openapi::{Info, OpenApi, Paths};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use wolfcheck_shared::{
@@ -13,11 +13,14 @@ use wolfcheck_shared::{
 use super::{
     App,
     error::{ApiError, JsonBody, Reply},
-    rewrite, team,
+    intake, rewrite, search, team,
 };
 
 pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     let about = OpenApi::new(Info::new("Wolfcheck", env!("CARGO_PKG_VERSION")), Paths::new());
+    // No other site may have its visitors' browsers set these to work.
+    let costly = (rewrite::routes().merge(search::routes()).merge(intake::routes()))
+        .route_layer(middleware::from_fn(team::refuse_other_origins));
     let (router, document) = OpenApiRouter::with_openapi(about)
         .routes(routes!(check_health))
         .routes(routes!(show_status))
@@ -26,7 +29,7 @@ pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .routes(routes!(check_batch))
         .routes(routes!(attack_text))
         .routes(routes!(find_neighbours))
-        .merge(rewrite::routes())
+        .merge(costly)
         .merge(team::routes(app))
         .split_for_parts();
     router.route("/api/openapi.json", get(async || Json(document)))

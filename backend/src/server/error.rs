@@ -9,12 +9,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::de::DeserializeOwned;
+use wolfcheck_intake::FetchError;
 use wolfcheck_shared::{
     api::{ErrorDetail, ErrorResponse},
     attack::InvalidRate,
     limits::{TextError, thousands},
 };
-
 use wolfcheck_store::Refusal;
 
 use super::App;
@@ -42,6 +42,8 @@ pub enum ApiError {
     UnknownDetector(UnknownDetector),
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error(transparent)]
+    Fetch(FetchError),
     #[error("Sign in first, or send an API token as `Authorization: Bearer …`.")]
     SignedOut,
     #[error("That name and password do not match.")]
@@ -67,6 +69,7 @@ impl From<anyhow::Error> for ApiError {
         (error.downcast().map(Self::UnknownDetector))
             .or_else(|error| error.downcast().map(Self::Text))
             .or_else(|error| error.downcast().map(Self::Refused))
+            .or_else(|error| error.downcast().map(Self::Fetch))
             .unwrap_or_else(|error| {
                 if wolfcheck_store::is_disk_full(&error) { Self::DiskFull } else { Self::Internal(error) }
             })
@@ -75,7 +78,7 @@ impl From<anyhow::Error> for ApiError {
 
 /// For work whose errors are all about what the user supplied.
 pub fn invalid(error: anyhow::Error) -> anyhow::Error {
-    if error.is::<Refusal>() || wolfcheck_store::is_disk_full(&error) {
+    if error.is::<Refusal>() || error.is::<TextError>() || wolfcheck_store::is_disk_full(&error) {
         error
     } else {
         Refusal::Invalid(format!("{error:#}")).into()
@@ -103,7 +106,10 @@ impl IntoResponse for ApiError {
             Self::SignedOut => (StatusCode::UNAUTHORIZED, "signed_out"),
             Self::WrongPassword => (StatusCode::UNAUTHORIZED, "wrong_password"),
             Self::ForeignOrigin => (StatusCode::FORBIDDEN, "foreign_origin"),
-            Self::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream"),
+            Self::Fetch(FetchError::NotWeb) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_url"),
+            Self::Fetch(FetchError::NotPublic) => (StatusCode::UNPROCESSABLE_ENTITY, "url_not_public"),
+            Self::Fetch(FetchError::TooLarge(_)) => (StatusCode::PAYLOAD_TOO_LARGE, "page_too_large"),
+            Self::Upstream(_) | Self::Fetch(_) => (StatusCode::BAD_GATEWAY, "upstream"),
             Self::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::Busy => (StatusCode::TOO_MANY_REQUESTS, "busy"),

@@ -2,9 +2,13 @@
 
 mod api;
 mod error;
+mod intake;
 mod pages;
 mod rewrite;
+mod search;
+mod socket;
 mod team;
+mod upload;
 mod work;
 
 use std::{sync::Arc, time::Duration};
@@ -28,8 +32,8 @@ use tower_sessions::{
     Expiry, SessionManagerLayer,
     cookie::{SameSite, time},
 };
+use wolfcheck_intake::Fetcher;
 use wolfcheck_shared::{api::STARTER_PLAIN, limits::Limits};
-
 use wolfcheck_store::Store;
 
 use self::work::WorkQueue;
@@ -44,6 +48,8 @@ const GRACE: Duration = Duration::from_secs(5);
 
 const SESSION_DAYS: i64 = 14;
 const MOST_REWRITES: usize = 8;
+const MOST_SEARCHES: usize = 4;
+const MOST_DOCUMENTS: usize = 8;
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -62,8 +68,11 @@ struct App {
     catalog: Arc<Catalog>,
     limits: Limits,
     work: WorkQueue,
-    /// Apart from `work`, so that slow rewrites never take the place of verdicts.
+    /// These three are apart from `work`, so that slow requests never take the place of verdicts.
     rewrites: WorkQueue,
+    searches: WorkQueue,
+    documents: WorkQueue,
+    fetcher: Fetcher,
     settings: Settings,
     store: Store,
     llm: ChosenLlm,
@@ -80,6 +89,9 @@ pub fn serve(args: ServeArgs, settings: &Settings) -> Result<()> {
         limits: settings.limits(),
         work: WorkQueue::new(args.max_queue),
         rewrites: WorkQueue::new(MOST_REWRITES),
+        searches: WorkQueue::new(MOST_SEARCHES),
+        documents: WorkQueue::new(MOST_DOCUMENTS),
+        fetcher: settings.fetcher()?,
         settings: settings.clone(),
         store: runtime.block_on(Store::open(&settings.data_dir))?,
         llm: settings.llm()?,

@@ -9,7 +9,8 @@ use rust_embed::Embed;
 use super::error::ApiError;
 
 /// The addresses that the front end's router knows.
-const PAGES: [&str; 9] = ["", "attack", "datasets", "detectors", "join", "sign-in", "team", "train", "jobs"];
+const PAGES: [&str; 11] =
+    ["", "attack", "many", "reviews", "datasets", "detectors", "join", "sign-in", "team", "train", "jobs"];
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]

@@ -17,14 +17,15 @@ impl Store {
         &self,
         name: &str,
         file: Vec<u8>,
+        mapping: &Mapping,
         report: &DatasetReport,
         fingerprints: &[u64],
     ) -> Result<StoredDataset> {
         let (id, name) = (random_hex::<6>()?, checked_name(name)?);
         self.put_file(&format!("datasets/{id}/file"), file).await?;
         self.put_fingerprints(&id, fingerprints).await?;
-        let insert = query("INSERT INTO datasets VALUES ($1, $2, '{}', $3, $4)").bind(&id).bind(name);
-        insert.bind(to_string(report)?).bind(now()).execute(&self.pool).await?;
+        let insert = query("INSERT INTO datasets VALUES ($1, $2, $3, $4, $5)").bind(&id).bind(name);
+        insert.bind(to_string(mapping)?).bind(to_string(report)?).bind(now()).execute(&self.pool).await?;
         self.dataset(&id).await
     }
 

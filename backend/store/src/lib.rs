@@ -7,6 +7,7 @@ mod jobs;
 mod promotions;
 mod queue;
 mod replies;
+mod reviews;
 
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
@@ -89,6 +90,8 @@ async fn connect(path: &Path) -> Result<SqlitePool> {
     let options = SqliteConnectOptions::new()
         .filename(path)
         .journal_mode(SqliteJournalMode::Wal)
+        // What a reader sent for review must be gone once it is deleted.
+        .pragma("secure_delete", "on")
         .busy_timeout(Duration::from_secs(30));
     Ok(SqlitePool::connect_with(options).await?)
 }

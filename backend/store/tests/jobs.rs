@@ -9,7 +9,10 @@ use wolfcheck_store::{Store, Superseded};
 async fn only_the_newest_attempt_of_a_running_job_may_write() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).await.unwrap();
-    let dataset = store.add_dataset("posts", Vec::new(), &DatasetReport::default(), &[]).await.unwrap();
+    let dataset = store
+        .add_dataset("posts", Vec::new(), &Default::default(), &DatasetReport::default(), &[])
+        .await
+        .unwrap();
     let request =
         NewJob { dataset: dataset.id.clone(), name: None, recipe: Recipe::default(), token_budget: None };
     let id = store.create_job(&request, &dataset, "ada").await.unwrap().id;

@@ -60,7 +60,7 @@ pub fn estimate(recipe: &Recipe, corpus: &Corpus, pace: Pace) -> Result<Estimate
         + read / pace.read_in_second
         + written / pace.written_in_second;
 
-    let text_tokens = mean_tokens(&split.train).min((recipe.train_windows * recipe.window_tokens) as f64);
+    let text_tokens = mean_tokens(&split.train).min((recipe.train_tokens()) as f64);
     let texts_read = split.train.len() + split.validation.len() + own + rewrites;
     let warm_texts = split.train.len() + own.max(4 * split.rewritten.len());
     let texts_trained = recipe.warm_epochs * warm_texts

@@ -1,33 +1,12 @@
 //! Heads, between the form that trains and the form that is stored.
 
 use anyhow::Result;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use wolfcheck_detect::bundle::{Dense, Weights};
-use wolfcheck_lab::vanilla::{HeadLearner, PENALTY_WITHOUT_FOLDS};
+use wolfcheck_lab::vanilla::PENALTY_WITHOUT_FOLDS;
 use wolfcheck_learn::{LinearHead, Parameters, fit_linear_head, standardisation};
 use wolfcheck_shared::recipe::HeadKind;
-
-pub struct LogisticRegression;
-
-impl HeadLearner for LogisticRegression {
-    type Head = Weights;
-
-    fn fit(
-        &self,
-        features: ArrayView2<f32>,
-        classes: &[usize],
-        class_count: usize,
-        penalty: f64,
-    ) -> Result<Weights> {
-        let LinearHead { weight, bias } = fit_linear_head(features, classes, class_count, penalty)?;
-        Ok(Weights { hidden: None, output: Dense { weight, bias }, seen: Vec::new() })
-    }
-
-    fn probabilities(&self, head: &Weights, features: ArrayView1<f32>) -> Vec<f64> {
-        head.probabilities(features)
-    }
-}
 
 fn row(values: Array1<f32>) -> Array2<f32> {
     values.insert_axis(Axis(0))
@@ -76,7 +55,7 @@ pub fn take(parameters: &mut Parameters) -> Option<Weights> {
             bias: parameters.remove(&format!("{name}.bias"))?.remove_axis(Axis(0)),
         })
     };
-    let mut weights = Weights { hidden: dense("hidden"), output: dense("head")?, seen: Vec::new() };
+    let mut weights = Weights { hidden: dense("hidden"), ..Weights::linear(dense("head")?) };
     let first = weights.hidden.as_mut().unwrap_or(&mut weights.output);
     first.weight /= &spread;
     first.bias -= &first.weight.dot(&mean.row(0));

@@ -3,11 +3,13 @@
 //! The command line and the worker both come through here, each with its own [`Watcher`] and [`Keeper`].
 
 mod adstyle;
+mod branches;
 mod doctor;
 mod estimate;
 mod evaluation;
 mod heads;
 mod paid_llm;
+mod screens;
 mod student;
 mod vanilla;
 
@@ -37,9 +39,9 @@ pub use self::{
     adstyle::{Keeper, adstyle},
     doctor::examine_training,
     estimate::{Pace, estimate},
-    evaluation::{classes_of, score},
+    evaluation::{Evaluation, Tally, classes_of},
     paid_llm::{PaidLlm, Replies},
-    vanilla::vanilla,
+    vanilla::{HeadOptions, vanilla},
 };
 
 /// Hears a run's events. An error from it stops the run.
@@ -73,13 +75,6 @@ pub struct Trained {
 impl Data {
     pub fn join(originals: &[Dataset], rewrites: &[Dataset], named_deceptive: &[String]) -> Result<Self> {
         let corpus = Corpus::join(originals, rewrites)?;
-        let describe = |dataset: &Dataset, role: &str| DataFile {
-            file: dataset.name.clone(),
-            role: role.to_owned(),
-            sha256: dataset.sha256.clone(),
-            rows: dataset.rows.len(),
-            labels: dataset.label_counts().into_iter().filter(|(label, _)| !label.is_empty()).collect(),
-        };
         let files = originals
             .iter()
             .map(|file| describe(file, "train"))
@@ -89,6 +84,16 @@ impl Data {
             files: files.collect(),
             corpus,
         })
+    }
+}
+
+fn describe(dataset: &Dataset, role: &str) -> DataFile {
+    DataFile {
+        file: dataset.name.clone(),
+        role: role.to_owned(),
+        sha256: dataset.sha256.clone(),
+        rows: dataset.rows.len(),
+        labels: dataset.label_counts().into_iter().filter(|(label, _)| !label.is_empty()).collect(),
     }
 }
 
@@ -108,12 +113,12 @@ struct Method {
 impl Run<'_> {
     /// Reads with the encoder as it was pretrained.
     fn featurizer(&self) -> Result<Featurizer> {
-        let Recipe { repair, window_tokens, later_share, train_windows, .. } = *self.recipe;
+        let Recipe { repair, window_tokens, later_share, .. } = *self.recipe;
         let pooling =
             if self.recipe.head == HeadKind::FirstToken { Pooling::FirstToken } else { Pooling::Mean };
         let encoder = self.encoders.open_source(&self.recipe.encoder, self.recipe.layers)?;
         let reading = Reading { repair, window_tokens, later_share, pooling };
-        Ok(Featurizer::new(encoder, reading, train_windows * window_tokens)?.cached_in(self.cache_dir))
+        Ok(Featurizer::new(encoder, reading, self.recipe.train_tokens())?.cached_in(self.cache_dir))
     }
 
     fn bundle(&self, featurizer: &Featurizer, weights: Weights, method: Method) -> Result<Bundle> {
@@ -143,6 +148,9 @@ impl Run<'_> {
                 prompts: method.prompts,
             },
         };
-        Bundle::new(featurizer, Weights { seen, ..weights }, provenance)
+        let mut bundle = Bundle::new(featurizer, Weights { seen, ..weights }, provenance)?;
+        bundle.card.scope =
+            screens::scope(&method.seen.iter().map(|&row| corpus.examples[row].text.as_str()).collect_vec());
+        Ok(bundle)
     }
 }

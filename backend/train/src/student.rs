@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use ndarray::Array2;
 use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
-use wolfcheck_detect::{Featurizer, Pooling, encoder::Tunable};
+use wolfcheck_detect::{Featurizer, Pooling, Prepared, encoder::Tunable};
 use wolfcheck_lab::adstyle::{Labelled, Observer, Student};
 use wolfcheck_learn::{Accelerator, EncoderShape, Input, Parameters, Setup, Trainer};
 use wolfcheck_shared::{
@@ -67,10 +67,11 @@ impl<'a> Network<'a> {
         if self.shape.is_none() {
             return Ok(Input::Features(self.featurizer.features(text, &|| true)?.vector));
         }
-        let windows = self.featurizer.prepare(text)?.windows.into_iter();
-        Ok(Input::Windows(
-            windows.map(|(tokens, weight)| (self.featurizer.encoder().framed(&tokens), weight)).collect(),
-        ))
+        let Prepared { tokens, windows, .. } = self.featurizer.prepare(text)?;
+        let framed = windows
+            .into_iter()
+            .map(|window| (self.featurizer.encoder().framed(&tokens[window.tokens]), window.weight));
+        Ok(Input::Windows(framed.collect()))
     }
 
     /// Turns the network into a detector that ONNX Runtime serves, and checks that the two agree.
@@ -92,13 +93,13 @@ impl<'a> Network<'a> {
             let (base, folder) = (featurizer.encoder().id(), tempfile::tempdir_in(run.cache_dir)?);
             Tunable { parameters, layers, heads, epsilon }
                 .write(&run.encoders.files_of(base, None)?, folder.path())?;
-            let budget = run.recipe.train_windows * run.recipe.window_tokens;
+            let budget = run.recipe.train_tokens();
             featurizer =
                 Featurizer::new(run.encoders.open_tuned(folder.path(), base)?, featurizer.reading(), budget)?;
             scratch = Some(folder);
         }
         for (text, expected) in texts.iter().zip(expected) {
-            let served = weights.probabilities(featurizer.features(text, &|| true)?.vector.view());
+            let served = weights.probabilities(&featurizer.features(text, &|| true)?);
             let agrees = served.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= PARITY_TOLERANCE);
             ensure!(
                 agrees,

@@ -1,12 +1,18 @@
 //! Plain training, in which rewrites count as further rows.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::json;
+use wolfcheck_detect::bundle::{Dense, Weights};
 use wolfcheck_lab::{
     adstyle::{Observer, Student},
+    corpora::Units,
+    dataset::Dataset,
+    experts::{Branch, Experts},
     vanilla,
 };
+use wolfcheck_learn::LinearHead;
 use wolfcheck_shared::{
     recipe::{Depth, HeadKind},
     training::Event,
@@ -14,10 +20,32 @@ use wolfcheck_shared::{
 
 use crate::{
     Method, Run, Trained, Watcher,
-    heads::LogisticRegression,
-    measurement,
+    branches::{Vectors, Words, stacked},
+    describe, measurement, screens,
     student::{Network, features_of},
 };
+
+/// What a linear head on frozen features can have besides. The default is none of it.
+#[derive(Default, Serialize)]
+pub struct HeadOptions {
+    pub bag_of_words: bool,
+    pub consistency: f64,
+    /// Each set of corpora gets heads of its own, and so do the rest.
+    pub topics: Vec<Vec<String>>,
+    pub by_corpus: bool,
+    /// Corpora that are left out together.
+    pub together: Vec<Vec<String>>,
+    /// Corpora that are not trained on at all.
+    pub without: Vec<String>,
+    #[serde(skip)]
+    pub not_news: Option<Dataset>,
+}
+
+impl HeadOptions {
+    pub fn is_plain(&self) -> bool {
+        self.not_news.is_none() && json!(self) == json!(Self::default())
+    }
+}
 
 struct Stages<'a>(Watcher<'a>);
 
@@ -37,41 +65,89 @@ impl Observer for Stages<'_> {
     }
 }
 
-pub fn vanilla(mut run: Run) -> Result<Trained> {
-    run.data.corpus = run.data.corpus.without_attacks();
-    let (recipe, corpus, stages) = (run.recipe, &run.data.corpus, Stages(run.watcher));
-    let method = |settings| Method {
+pub fn vanilla(mut run: Run, options: &HeadOptions) -> Result<Trained> {
+    let HeadOptions { topics, together, without, not_news, .. } = options;
+    run.data.corpus.ensure_corpora_exist(&[topics.concat(), together.concat(), without.clone()].concat())?;
+    run.data.corpus = run.data.corpus.without_attacks().without(|example| without.contains(&example.corpus));
+    let classes = run.data.corpus.examples.iter().map(|example| example.class).unique().count();
+    ensure!(classes == run.data.corpus.labels.len(), "A label has no rows left to train on");
+    run.data.files.extend(not_news.iter().map(|file| describe(file, "not_news")));
+
+    if (run.recipe.depth, run.recipe.head) == (Depth::Head, HeadKind::Linear) {
+        return fit_heads(&run, options);
+    }
+    ensure!(options.is_plain(), "The options for a linear head need --depth head and --head linear");
+    fine_tune(&run)
+}
+
+fn method(run: &Run, settings: serde_json::Value) -> Method {
+    Method {
         name: "vanilla",
         settings,
         prompts: Vec::new(),
-        seen: (0..corpus.examples.len()).collect(),
-    };
-    if (recipe.depth, recipe.head) != (Depth::Head, HeadKind::Linear) {
-        let mut network = Network::new(&run, &stages)?;
-        let loss = network.warm_start(
-            &corpus.examples.iter().map(|example| (example.text.as_str(), example.class)).collect_vec(),
-        )?;
-        let settings = json!({
-            "depth": recipe.depth, "epochs": recipe.warm_epochs, "learning_rate": recipe.learning_rate(), "batch_size": recipe.batch_size,
-            "accumulation": recipe.accumulation, "train_windows": recipe.train_windows, "last_loss": loss,
-        });
-        return network.finish(method(settings), Vec::new());
+        seen: (0..run.data.corpus.examples.len()).collect(),
     }
+}
 
-    // A linear head on frozen features has one best fit, which is found directly.
+fn fine_tune(run: &Run) -> Result<Trained> {
+    let (recipe, stages) = (run.recipe, Stages(run.watcher));
+    let mut network = Network::new(run, &stages)?;
+    let examples = run.data.corpus.examples.iter().map(|example| (example.text.as_str(), example.class));
+    let loss = network.warm_start(&examples.collect_vec())?;
+    let settings = json!({
+        "depth": recipe.depth, "epochs": recipe.warm_epochs, "learning_rate": recipe.learning_rate(), "batch_size": recipe.batch_size,
+        "accumulation": recipe.accumulation, "train_windows": recipe.train_windows, "last_loss": loss,
+    });
+    network.finish(method(run, settings), Vec::new())
+}
+
+/// A linear head on frozen features has one best fit, which is found directly.
+fn fit_heads(run: &Run, options: &HeadOptions) -> Result<Trained> {
+    let (recipe, corpus, stages) = (run.recipe, &run.data.corpus, Stages(run.watcher));
+    let units = options.by_corpus.then(|| Units::new(corpus, &options.together)).transpose()?;
     let featurizer = run.featurizer()?;
     let texts = corpus.examples.iter().map(|example| example.text.as_str()).collect_vec();
-    let features =
-        features_of(&featurizer, &texts, |done| stages.progress("Reading the texts", done, texts.len()))?;
-    stages.progress("Fitting the head", 0, 1)?;
-    let trained = vanilla::train(&LogisticRegression, corpus, features.view(), recipe.seed)?;
-    let settings =
-        json!({"depth": recipe.depth, "penalty": trained.penalty, "train_windows": recipe.train_windows});
-    let mut bundle = run.bundle(&featurizer, trained.head, method(settings))?;
-    bundle.card.results = trained
-        .held_out
-        .iter()
-        .map(|(name, scores)| measurement(format!("{name}, cross-validated"), scores))
-        .collect();
+    let vectors = Vectors(features_of(&featurizer, &texts, |done| {
+        stages.progress("Reading the texts", done, texts.len())
+    })?);
+    let tokens = || texts.iter().map(|text| Ok(featurizer.prepare(text)?.tokens)).collect::<Result<Vec<_>>>();
+    let words = options.bag_of_words.then(tokens).transpose()?.map(|tokens| Words::new(corpus, &tokens));
+
+    let mut branches: Vec<&dyn Branch<LinearHead>> = vec![&vectors];
+    branches.extend(words.iter().map(|words| words as &dyn Branch<LinearHead>));
+    let experts = Experts {
+        corpus,
+        branches: &branches,
+        topics: corpus.topics(&options.topics),
+        consistency: options.consistency,
+    };
+    let vanilla::Trained { gate, heads, penalties, calibration, held_out } =
+        vanilla::train(&experts, units.as_ref(), recipe.seed, &|stage| stages.progress(stage, 0, 1))?;
+
+    let factor =
+        calibration.as_ref().map_or(1.0, |calibration| calibration.scale) as f32 / heads.len() as f32;
+    let has_bar_for_rewrites =
+        calibration.as_ref().is_some_and(|calibration| calibration.answers_rewrites_from.is_some());
+    let (typical, farthest) = screens::typical(vectors.0.view())?.unzip();
+    let weights = Weights {
+        bag: words.map(|words| stacked(&heads[1], factor).map(|layer| words.into_bag(layer))).transpose()?,
+        topics: gate.map(|LinearHead { weight, bias }| Dense { weight, bias }),
+        not_news: options
+            .not_news
+            .as_ref()
+            .map(|kinds| screens::not_news(kinds, &featurizer, vectors.0.view()))
+            .transpose()?,
+        rewritten: has_bar_for_rewrites.then(|| screens::rewritten(corpus, vectors.0.view())).transpose()?,
+        typical,
+        ..Weights::linear(stacked(&heads[0], factor)?)
+    };
+    let settings = json!({
+        "depth": recipe.depth, "penalty": penalties[0], "penalty_for_words": penalties.get(1),
+        "train_windows": recipe.train_windows, "options": options,
+    });
+    let mut bundle = run.bundle(&featurizer, weights, method(run, settings))?;
+    bundle.card.scope.farthest = farthest;
+    bundle.card.calibration = calibration;
+    bundle.card.results = held_out.into_iter().map(|(name, scores)| measurement(name, &scores)).collect();
     Ok(Trained { bundle, rounds: Vec::new(), _scratch: None })
 }

@@ -53,7 +53,7 @@ pub fn ArticleInput(
                 bind:value=article
             ></textarea>
             <div class="row apart note">
-                <span id="privacy">{format!("Checking sends the text only to {host}. It is never stored.")}</span>
+                <span id="privacy">{format!("Checking sends the text only to {host}, which does not store it.")}</span>
                 <span>{length}</span>
             </div>
             {move || problem.get().map(|error| view! { <p class="problem" role="alert">{error.to_string()}</p> })}

@@ -8,7 +8,7 @@ const MOST_MARKS: usize = 2_000;
 
 /// The whole text, with `mark` drawing each span.
 pub fn marked_text<M, F: Fn(String, M) -> AnyView>(
-    label: &'static str,
+    label: impl Into<String>,
     text: &str,
     spans: impl ExactSizeIterator<Item = (Range<usize>, M)>,
     mark: F,
@@ -21,7 +21,7 @@ pub fn marked_text<M, F: Fn(String, M) -> AnyView>(
     let overflow = (count > MOST_MARKS)
         .then(|| format!("The first {} of {} places are marked.", thousands(MOST_MARKS), thousands(count)));
     view! {
-        <div class="article" role="region" aria-label=label tabindex="0">{parts.collect_view()}</div>
+        <div class="article" role="region" aria-label=label.into() tabindex="0">{parts.collect_view()}</div>
         {overflow.map(|note| view! { <p class="note">{note}</p> })}
     }
     .into_any()

@@ -1,12 +1,20 @@
 mod article_input;
+mod changed_text;
 mod chart;
+mod detector_choice;
+mod drop_zone;
 pub mod forms;
 mod gauge;
 mod marked_text;
+mod track_records;
 
 pub use self::{
     article_input::ArticleInput,
+    changed_text::changed_text,
     chart::{ChartView, axis, frame, line},
+    detector_choice::DetectorChoice,
+    drop_zone::DropZone,
     gauge::{Gauge, tone},
     marked_text::marked_text,
+    track_records::track_records,
 };

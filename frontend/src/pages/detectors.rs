@@ -11,7 +11,10 @@ use wolfcheck_shared::{
 use crate::{
     api,
     app::Session,
-    components::forms::{badge, button, file_input, heading, input, select, table},
+    components::{
+        forms::{badge, button, file_input, heading, input, select, table},
+        track_records,
+    },
     remote::Remote,
     task::Task,
 };
@@ -122,6 +125,8 @@ fn DetectorCard(detector: DetectorSummary, test_set: RwSignal<String>) -> impl I
         )
     };
 
+    let records = track_records(&detector);
+
     view! {
         <section class="card stack detector" data-id=detector.id.clone()>
             <div class="row apart"><h2>{detector.id.clone()}</h2>{move || is_live.get().then(|| badge("live"))}</div>
@@ -131,6 +136,7 @@ fn DetectorCard(detector: DetectorSummary, test_set: RwSignal<String>) -> impl I
                 <div class="stack">
                     <p class="note">{format!("Encoder: {}. Labels: {}.", detector.encoder, detector.labels.join(", "))}</p>
                     <ul>{detector.prompts.into_iter().map(|prompt| view! { <li>{prompt}</li> }).collect_view()}</ul>
+                    {records}
                     {details}
                 </div>
             </details>

@@ -3,6 +3,8 @@ mod check;
 mod datasets;
 mod detectors;
 mod job;
+mod many;
+mod reviews;
 mod sign_in;
 mod team;
 mod train;
@@ -15,6 +17,8 @@ pub use self::{
     datasets::DatasetsPage,
     detectors::DetectorsPage,
     job::JobPage,
+    many::ManyPage,
+    reviews::ReviewsPage,
     sign_in::{JoinPage, for_members},
     team::TeamPage,
     train::TrainPage,

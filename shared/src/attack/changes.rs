@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::edits::Edit;
+use super::{Attack, Edit, Neighbours};
 
 /// A stretch of the attacked text that differs from the original.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,14 @@ impl Attacked {
         Self { text: text.to_owned(), changes: Vec::new() }
     }
 
-    pub(super) fn from_edits(original: &str, edits: Vec<Edit>) -> Self {
+    /// Each attack works on what the one before it left.
+    pub fn stacked(text: &str, attacks: impl IntoIterator<Item = Attack>, neighbours: &Neighbours) -> Self {
+        (attacks.into_iter())
+            .fold(Self::unchanged(text), |so_far, attack| so_far.then(attack.apply(&so_far.text, neighbours)))
+    }
+
+    /// `edits` are in the order of the text, and apart.
+    pub fn from_edits(original: &str, edits: Vec<Edit>) -> Self {
         let mut attacked = Self::default();
         let (mut copied_to, mut length) = (0, 0);
         for Edit { bytes, replacement } in edits {

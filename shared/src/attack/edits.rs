@@ -27,6 +27,7 @@ impl Dice {
     }
 }
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub bytes: Range<usize>,
     pub replacement: String,

@@ -8,7 +8,7 @@ mod characters;
 mod edits;
 mod style;
 mod swaps;
-mod words;
+pub(crate) mod words;
 
 use std::str::FromStr;
 
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     changes::{Attacked, Change},
+    edits::Edit,
     swaps::{Neighbours, is_swappable, swappable_words},
     words::is_negation,
 };
@@ -104,6 +105,11 @@ impl Attack {
 
     /// Only word swaps read `neighbours`, which should cover the text's [`swappable_words`].
     pub fn apply(&self, text: &str, neighbours: &Neighbours) -> Attacked {
+        Attacked::from_edits(text, self.edits(text, neighbours))
+    }
+
+    /// In the order of the text, and apart.
+    pub fn edits(&self, text: &str, neighbours: &Neighbours) -> Vec<Edit> {
         let dice = &mut Dice::new(self.seed, self.kind);
         let options = match self.kind {
             AttackKind::Tabloid => Style::tabloid().options(text, dice),
@@ -115,6 +121,6 @@ impl Attack {
             AttackKind::Homograph => characters::homographs(text, dice),
             AttackKind::Invisible => characters::invisibles(text, dice),
         };
-        Attacked::from_edits(text, options.choose(self.rate, dice))
+        options.choose(self.rate, dice)
     }
 }

@@ -76,7 +76,7 @@ impl Style {
         let small_words: HashSet<&str> = words.iter().map(|word| word.text).collect();
         let mut edits = Vec::new();
         let (mut next_opener, mut next_ending) = (dice.below(64), dice.below(64));
-        for (number, sentence) in sentences(text, &words).enumerate() {
+        for (number, sentence) in words::sentences(text, &words).enumerate() {
             edits.extend((0..sentence.len()).filter_map(|i| self.reword(text, sentence, i, dice)));
             let last = &sentence[sentence.len() - 1];
             let stop = text[last.end()..].split(|c| !".!?".contains(c)).next().unwrap_or_default();
@@ -155,17 +155,4 @@ fn is_capitals(word: &Word) -> bool {
 
 fn ends_sentence(rest: &str) -> bool {
     rest.chars().next().is_none_or(char::is_whitespace)
-}
-
-fn sentences<'a>(text: &'a str, words: &'a [Word<'a>]) -> impl Iterator<Item = &'a [Word<'a>]> {
-    words.chunk_by(|word, next| {
-        let between = &text[word.end()..next.start];
-        let is_abbreviation = word.text.len() == 1
-            || (word.text.contains('.') && !word.text.contains(char::is_numeric))
-            || is_listed(include_str!("../../data/abbreviations.txt"), word.text);
-        let has_stop = between.contains(['!', '?']) || (between.contains('.') && !is_abbreviation);
-        let starts_afresh =
-            between.contains(char::is_whitespace) && !next.text.starts_with(char::is_lowercase);
-        !(between.matches('\n').count() > 1 || (has_stop && starts_afresh))
-    })
 }

@@ -88,3 +88,16 @@ pub fn replace(text: &str, words: &[Word], span: Range<usize>, replacement: &str
         _ => Edit { bytes: first.start..end, replacement },
     }
 }
+
+pub fn sentences<'a>(text: &'a str, words: &'a [Word<'a>]) -> impl Iterator<Item = &'a [Word<'a>]> {
+    words.chunk_by(|word, next| {
+        let between = &text[word.end()..next.start];
+        let is_abbreviation = word.text.len() == 1
+            || (word.text.contains('.') && !word.text.contains(char::is_numeric))
+            || is_listed(include_str!("../../data/abbreviations.txt"), word.text);
+        let has_stop = between.contains(['!', '?']) || (between.contains('.') && !is_abbreviation);
+        let starts_afresh =
+            between.contains(char::is_whitespace) && !next.text.starts_with(char::is_lowercase);
+        !(between.matches('\n').count() > 1 || (has_stop && starts_afresh))
+    })
+}

@@ -50,18 +50,29 @@ pub fn repair(text: &str) -> Repaired {
     if text.chars().all(|c| c.is_ascii() && !is_invisible(c)) {
         return Repaired { text: text.to_owned(), tampering: Vec::new() };
     }
+    let (shown, fixes) = mend(text);
+    Repaired { text: shown.into_iter().map(|(_, c)| c).collect(), tampering: report(text, &fixes) }
+}
+
+/// For each character of the repaired text, its offset in `text`.
+pub fn origins(text: &str) -> Vec<usize> {
+    mend(text).0.into_iter().map(|(origin, _)| origin).collect()
+}
+
+/// The repaired characters with their offsets, and what became of each character of `text`.
+fn mend(text: &str) -> (Vec<(usize, char)>, Vec<Fix>) {
     let chars: Vec<char> = text.chars().collect();
     let mut fixes = vec![Fix::Keep; chars.len()];
     let words = words::judge(&chars);
     words::undo_lookalikes(&chars, &words, &mut fixes);
     invisible::remove_hidden(&chars, &words, &mut fixes);
 
-    let repaired = invisible::display_order(&chars, &fixes).into_iter().filter_map(|i| match fixes[i] {
-        Fix::Keep => Some(chars[i]),
+    let shown = invisible::display_order(&chars, &fixes).into_iter().filter_map(|i| match fixes[i] {
+        Fix::Keep => Some((i, chars[i])),
         Fix::Remove(_) => None,
-        Fix::Replace(reads, _) => Some(reads),
+        Fix::Replace(reads, _) => Some((i, reads)),
     });
-    Repaired { text: repaired.collect(), tampering: report(text, &fixes) }
+    (shown.collect(), fixes)
 }
 
 fn report(text: &str, fixes: &[Fix]) -> Vec<Tampering> {

@@ -1,7 +1,7 @@
 //! Headless Chromium, driven as a person would use it.
 
 use std::{
-    env,
+    env, fs,
     io::{BufRead, BufReader},
     os::unix::fs::MetadataExt,
     path::Path,
@@ -49,12 +49,16 @@ impl Browser {
         let watch = "window.faults = []; addEventListener('error', event => faults.push(event.message)); \
                      console.error = message => faults.push(String(message));";
         browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": watch}));
-        browser.runtime.block_on(browser.driver.goto(url)).unwrap();
-        browser.wait_for_text("footer", "Inference on");
+        browser.visit(url);
         browser
     }
 
-    fn devtools(&self, command: &str, parameters: Value) -> Value {
+    pub fn visit(&self, url: &str) {
+        self.runtime.block_on(self.driver.goto(url)).unwrap();
+        self.wait_for_text("footer", "Inference on");
+    }
+
+    pub fn devtools(&self, command: &str, parameters: Value) -> Value {
         self.runtime.block_on(self.driver.cdp().send_raw(command, parameters)).unwrap()
     }
 
@@ -90,6 +94,27 @@ impl Browser {
     pub fn fill(&self, selector: &str, text: &str) {
         let field = self.find(By::Css(selector));
         self.runtime.block_on(async { field.clear().await.and(field.send_keys(text).await) }).unwrap();
+    }
+
+    pub fn drop_file(&self, name: &str, bytes: &[u8]) {
+        self.evaluate(&format!(
+            "(dataTransfer => {{ dataTransfer.items.add(new File([new Uint8Array({})], {})); \
+             document.querySelector('.drop').dispatchEvent(new DragEvent('drop', {{dataTransfer, bubbles: true}})) \
+             }})(new DataTransfer())",
+            json!(bytes),
+            json!(name)
+        ));
+    }
+
+    pub fn download_to(&self, folder: &Path) {
+        self.devtools("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": folder}));
+    }
+
+    /// As a PDF, with a copy among the screenshots.
+    pub fn print(&self, file: &Path) {
+        let pdf = self.runtime.block_on(self.driver.print_page(Default::default())).unwrap();
+        let copy = env::var_os("SCREENSHOTS").map(|folder| Path::new(&folder).join("report.pdf"));
+        copy.into_iter().chain([file.to_owned()]).for_each(|path| fs::write(path, &pdf).unwrap());
     }
 
     pub fn choose(&self, words: &str) {

@@ -1,6 +1,8 @@
 //! The pages, in real Chromium, against the real starters.
 
 mod driver;
+mod inspection;
+mod newsroom;
 mod team;
 
 use serde_json::json;
@@ -65,7 +67,7 @@ impl Browser {
 fn an_article_is_checked_and_then_attacked() {
     let server = Server::start();
     let browser = Browser::open(&server.url);
-    browser.screenshot("check-empty");
+    browser.inspect("check-empty");
     browser.paste(WIRE_REPORT);
     browser.click("Check article");
     browser.wait_for_text("#verdict h2", "ordinary news");
@@ -75,9 +77,8 @@ fn an_article_is_checked_and_then_attacked() {
     );
     assert!(browser.text("#verdict").contains("judges wording, not facts"));
     assert_eq!(browser.evaluate("typeof echarts"), "undefined");
-    browser.screenshot("check");
 
-    browser.click("See whether the verdict survives");
+    browser.click("Try disguises of your own");
     let homographs = attacked_by_server(&server, WIRE_REPORT, "homograph");
     browser.wait_for_disguise(&homographs);
     browser.wait_for_verdicts(&server, WIRE_REPORT, &homographs);
@@ -110,7 +111,8 @@ fn an_article_is_checked_and_then_attacked() {
 
     browser.click("Check");
     browser.wait_for_text("h1", "Does it read");
-    assert_eq!(browser.evaluate("localStorage.length + sessionStorage.length + document.cookie.length"), 0);
+    assert_eq!(browser.evaluate("Object.keys(localStorage)"), json!(["wolfcheck.history"]));
+    assert_eq!(browser.evaluate("sessionStorage.length + document.cookie.length"), 0);
     assert_eq!(
         browser.evaluate(
             "performance.getEntriesByType('resource').filter(entry => !entry.name.startsWith(origin))"
@@ -177,21 +179,16 @@ fn bad_input_and_a_lost_server_are_explained_and_the_text_is_kept() {
 }
 
 #[test]
-fn the_pages_fit_a_phone() {
+fn tampering_and_attacks_are_accessible_and_fit_a_phone() {
     let server = Server::start();
     let browser = Browser::open(&server.url);
-    let overflow =
-        || browser.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth");
-    browser.resize(375, "dark");
     browser.click("Tampered text");
     browser.click("Check article");
     browser.wait_for_text("#tampering", "look-alike letters in");
-    assert_eq!(overflow(), false);
-    browser.screenshot("check-phone");
+    browser.inspect("tampering");
 
     browser.click("Attack");
     browser.click("Miracle cure");
     browser.wait_for_chart("sweep-chart", 6);
-    assert_eq!(overflow(), false);
-    browser.screenshot("attack-phone");
+    browser.inspect("attack-hoax");
 }

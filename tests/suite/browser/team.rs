@@ -77,7 +77,6 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
     browser.wait_for_text("#live strong", "mine");
     browser.screenshot("detectors");
 
-    browser.resize(375, "dark");
     for (page, title) in [
         ("Datasets", "Datasets"),
         ("Train", "Train with"),
@@ -87,17 +86,16 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
     ] {
         browser.click(page);
         browser.wait_for_text("h1", title);
-        browser.screenshot(&format!("phone-{page}"));
-        assert_eq!(
-            browser.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"),
-            false,
-            "{page}"
-        );
+        browser.inspect(&format!("team-{page}"));
     }
     browser.paste(THEMES[0]);
     browser.click("Check article");
     browser.wait_for_text("#verdict h2", "deceptive news");
-    assert!(browser.text("#verdict").contains("mine. Trained by the adstyle method"));
+    assert!(
+        ["mine, on", "Trained by the adstyle method"]
+            .iter()
+            .all(|part| browser.text("#verdict").contains(part))
+    );
 }
 
 #[test]

@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Reading, encoder::EncoderId};
+use wolfcheck_shared::verdict::Calibration;
 
-pub const FORMAT_VERSION: u32 = 1;
+use crate::{Reading, encoder::EncoderId, scope::Scope};
+
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
     pub format_version: u32,
     pub id: String,
     pub description: String,
+    /// Where it should not be relied on, in plain words.
+    #[serde(default)]
+    pub limits: Vec<String>,
     pub kind: Kind,
     pub capabilities: Capabilities,
     /// In the order of the head's rows.
@@ -20,6 +25,9 @@ pub struct Card {
     /// The labels that mean deceptive. Empty where the names do not say and the user did not.
     pub deceptive: Vec<String>,
     pub components: Components,
+    #[serde(default)]
+    pub scope: Scope,
+    pub calibration: Option<Calibration>,
     pub training: Training,
     pub results: Vec<Measurement>,
     /// Scores at the time of training, to catch a runtime that computes others.
@@ -29,7 +37,7 @@ pub struct Card {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// A linear head on the average of an encoder's token states.
+    /// A linear head on the average of an encoder's token states, and perhaps on a bag of words.
     LinearHead,
     /// A hidden layer and a linear one on the first token's state.
     FirstTokenHead,
@@ -64,7 +72,7 @@ pub struct Training {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DataFile {
     pub file: String,
-    /// `train` or `rewrites`.
+    /// `train`, `rewrites` or `not_news`.
     pub role: String,
     pub sha256: String,
     pub rows: usize,

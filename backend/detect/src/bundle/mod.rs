@@ -2,6 +2,7 @@
 
 mod card;
 mod weights;
+mod weights_file;
 
 use std::path::PathBuf;
 
@@ -11,9 +12,9 @@ use wolfcheck_shared::examples;
 
 pub use self::{
     card::*,
-    weights::{Dense, Weights},
+    weights::{Bag, Dense, Typical, Weights, softmax},
 };
-use crate::{Featurizer, digest};
+use crate::{Featurizer, digest, scope::Scope};
 
 pub const CARD_FILE: &str = "card.json";
 pub const ENCODER_FOLDER: &str = "encoder";
@@ -51,7 +52,7 @@ impl Bundle {
             [examples::WIRE_REPORT, examples::MIRACLE_CURE].map(|text| text.lines().next().unwrap_or(text));
         let probes = openings.into_iter().map(|text| {
             let features = featurizer.unbounded().features(text, &|| true)?;
-            Ok(Probe { text: text.to_owned(), probabilities: weights.probabilities(features.vector.view()) })
+            Ok(Probe { text: text.to_owned(), probabilities: weights.probabilities(&features) })
         });
         let is_linear = weights.hidden.is_none();
         let card = Card {
@@ -65,6 +66,9 @@ impl Bundle {
             deceptive,
             components,
             training,
+            limits: Vec::new(),
+            scope: Scope::default(),
+            calibration: None,
             results: Vec::new(),
         };
         Ok(Self { card, weights, encoder_files: None })
@@ -88,7 +92,7 @@ impl Bundle {
         );
         let weights = Weights::from_bytes(weights)?;
         ensure!(
-            weights.output.bias.len() == card.labels.len(),
+            weights.label_count() == card.labels.len() && card.labels.len() >= 2,
             "The card and the weights disagree on the number of labels"
         );
         Ok(Self { card, weights, encoder_files: None })

@@ -14,6 +14,7 @@ pub enum Family {
     #[serde(alias = "xlm-roberta", alias = "camembert")]
     Roberta,
     Distilbert,
+    Modernbert,
 }
 
 #[derive(Deserialize)]
@@ -32,10 +33,26 @@ pub struct Architecture {
     pub max_position_embeddings: usize,
     #[serde(default = "bert_epsilon")]
     pub layer_norm_eps: f32,
-    #[serde(alias = "activation")]
+    #[serde(alias = "activation", alias = "hidden_activation")]
     hidden_act: String,
     pad_token_id: Option<usize>,
     position_embedding_type: Option<String>,
+    #[serde(flatten)]
+    pub modern: Option<Modern>,
+}
+
+/// What only ModernBERT's config has.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Modern {
+    pub norm_eps: f32,
+    pub global_attn_every_n_layers: usize,
+    /// The width of the band that the other layers attend to.
+    pub local_attention: usize,
+    pub global_rope_theta: f32,
+    pub local_rope_theta: f32,
+    pub attention_bias: bool,
+    pub mlp_bias: bool,
+    pub norm_bias: bool,
 }
 
 fn bert_epsilon() -> f32 {
@@ -48,7 +65,7 @@ impl Architecture {
             .with_context(|| format!("{CONFIG} is not JSON"))?;
         if Family::deserialize(&config["model_type"]).is_err() {
             bail!(
-                "The model type is {}, but only BERT, DistilBERT and RoBERTa encoders work",
+                "The model type is {}, but only BERT, DistilBERT, RoBERTa and ModernBERT encoders work",
                 config["model_type"]
             );
         }

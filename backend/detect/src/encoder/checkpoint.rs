@@ -14,6 +14,7 @@ use super::{
 use crate::tensors::floats;
 
 pub const WORDS: &str = "embeddings.word_embeddings.weight";
+const MODERN_WORDS: &str = "embeddings.tok_embeddings.weight";
 /// In the order of the fields of [`Layer`].
 pub const BERT_PARTS: [&str; 8] = [
     "attention.self.query",
@@ -72,7 +73,7 @@ impl Checkpoint {
     }
 
     pub fn word_embeddings(&self) -> Result<Array2<f32>> {
-        self.tensor(&[WORDS], (self.architecture.vocab_size, self.architecture.width))
+        self.tensor(&[self.words_name()], (self.architecture.vocab_size, self.architecture.width))
     }
 
     /// From the first token on, with the first segment's embedding added, since every token is in it.
@@ -130,7 +131,11 @@ impl Checkpoint {
         })
     }
 
-    fn tensor<D: Dimension>(
+    fn words_name(&self) -> &'static str {
+        if self.architecture.family == Family::Modernbert { MODERN_WORDS } else { WORDS }
+    }
+
+    pub(super) fn tensor<D: Dimension>(
         &self,
         names: &[&str],
         shape: impl IntoDimension<Dim = D>,
@@ -148,8 +153,11 @@ impl Checkpoint {
         let tensors =
             SafeTensors::deserialize(&self.file).with_context(|| format!("{WEIGHTS} is damaged"))?;
         // A checkpoint with a task head puts the encoder under a prefix such as "roberta.".
-        let prefix =
-            tensors.names().into_iter().find_map(|name| name.strip_suffix(WORDS)).unwrap_or_default();
+        let prefix = tensors
+            .names()
+            .into_iter()
+            .find_map(|name| name.strip_suffix(self.words_name()))
+            .unwrap_or_default();
         let tensor = (names.iter().find_map(|name| tensors.tensor(&format!("{prefix}{name}")).ok()))
             .with_context(|| format!("{WEIGHTS} has no tensor {}", names[0]))?;
         Ok((

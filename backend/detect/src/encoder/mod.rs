@@ -1,20 +1,26 @@
 //! A pretrained encoder as a fused ONNX graph with its tokenizer.
 
 pub(crate) mod architecture;
+mod bert;
 pub(crate) mod checkpoint;
 mod graph;
 mod library;
+mod modernbert;
 mod onnx;
 mod source;
 mod tunable;
+mod writer;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow};
 use ndarray::{Array1, Array2, Axis, s};
 use ort::{session::Session, value::Tensor};
 use parking_lot::FairMutex;
-use quick_cache::sync::Cache;
+use quick_cache::{Weighter, sync::Cache};
 use tokenizers::Tokenizer;
 
 use self::architecture::Architecture;
@@ -29,8 +35,24 @@ use crate::{Pooling, Runtime, digest};
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
-/// About 6 MB at a width of 768.
-const REMEMBERED_WINDOWS: usize = 2048;
+/// About 600 windows of news, at a width of 768.
+const REMEMBERED_BYTES: u64 = 16 << 20;
+
+/// What is kept of a window's states.
+pub(crate) struct Pass {
+    pub pooled: Array1<f32>,
+    /// The average over each run of tokens that was asked for.
+    pub runs: Vec<Array1<f32>>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl<Key> Weighter<Key, Arc<Pass>> for BySize {
+    fn weight(&self, _: &Key, pass: &Arc<Pass>) -> u64 {
+        ((1 + pass.runs.len()) * pass.pooled.len() * size_of::<f32>()) as u64
+    }
+}
 
 pub struct Encoder {
     id: EncoderId,
@@ -42,7 +64,7 @@ pub struct Encoder {
     /// Taken for one window at a time, and in turn, so that a long article does not hold up short ones.
     session: FairMutex<Session>,
     /// Lets detectors share a pass over the same text. It holds digests and averages, never text.
-    recent: Cache<String, Array1<f32>>,
+    recent: Cache<(String, Vec<usize>), Arc<Pass>, BySize>,
 }
 
 impl Encoder {
@@ -62,7 +84,7 @@ impl Encoder {
             tokenizer,
             frame,
             session: FairMutex::new(runtime.open(&folder.join(graph::GRAPH))?),
-            recent: Cache::new(REMEMBERED_WINDOWS),
+            recent: Cache::with_weighter(1024, REMEMBERED_BYTES, BySize),
         })
     }
 
@@ -92,6 +114,12 @@ impl Encoder {
         Ok(self.tokenizer.encode_fast(text, false).map_err(|error| anyhow!(error))?.get_ids().to_vec())
     }
 
+    /// The byte at which each of the text's tokens starts.
+    pub(crate) fn token_starts(&self, text: &str) -> Result<Vec<usize>> {
+        let encoding = self.tokenizer.encode(text, false).map_err(|error| anyhow!(error))?;
+        Ok(encoding.get_offsets().iter().map(|&(start, _)| start).collect())
+    }
+
     pub fn framed(&self, tokens: &[u32]) -> Vec<u32> {
         [&self.frame[..1], tokens, &self.frame[1..]].concat()
     }
@@ -115,15 +143,22 @@ impl Encoder {
         digest::sha256([self.id.key().as_bytes(), bytemuck::cast_slice(tokens), suffix].concat())
     }
 
-    pub(crate) fn pooled(&self, tokens: &[u32], pooling: Pooling) -> Result<Array1<f32>> {
-        self.recent.get_or_insert_with(&self.window_key(tokens, pooling), || {
+    /// `runs` are the lengths of stretches of `tokens`, one after the other.
+    pub(crate) fn pass(&self, tokens: &[u32], pooling: Pooling, runs: &[usize]) -> Result<Arc<Pass>> {
+        self.recent.get_or_insert_with(&(self.window_key(tokens, pooling), runs.to_vec()), || {
             let states = self.states(tokens)?;
-            match pooling {
-                Pooling::Mean => {
-                    states.slice(s![1..=tokens.len(), ..]).mean_axis(Axis(0)).context("The window is empty")
-                }
-                Pooling::FirstToken => Ok(states.row(0).to_owned()),
-            }
+            let mean = |start: usize, length: usize| {
+                states.slice(s![start..start + length, ..]).mean_axis(Axis(0)).context("The window is empty")
+            };
+            let pooled = match pooling {
+                Pooling::Mean => mean(1, tokens.len())?,
+                Pooling::FirstToken => states.row(0).to_owned(),
+            };
+            let runs = runs.iter().scan(1, |end, &length| {
+                *end += length;
+                Some(mean(*end - length, length))
+            });
+            Ok(Arc::new(Pass { pooled, runs: runs.collect::<Result<_>>()? }))
         })
     }
 }

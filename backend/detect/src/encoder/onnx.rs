@@ -4,6 +4,7 @@ use prost::Message;
 
 pub const FLOAT: i32 = 1;
 pub const INT32: i32 = 6;
+const INT64: i32 = 7;
 pub const FUSED_DOMAIN: &str = "com.microsoft";
 
 #[derive(Message)]
@@ -88,6 +89,8 @@ pub struct Tensor {
     dims: Vec<i64>,
     #[prost(int32, tag = "2")]
     element: i32,
+    #[prost(int64, repeated, tag = "7")]
+    integers: Vec<i64>,
     #[prost(string, tag = "8")]
     name: String,
     #[prost(message, repeated, tag = "13")]
@@ -105,7 +108,13 @@ impl Tensor {
             name: name.into(),
             external_data: vec![Entry { key: "location".into(), value: file.into() }],
             is_external: true,
+            ..Self::default()
         }
+    }
+
+    /// A list of one integer.
+    pub fn integer(name: &str, value: i64) -> Self {
+        Self { dims: vec![1], element: INT64, integers: vec![value], name: name.into(), ..Self::default() }
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ndarray::{Array1, Array2, Axis};
 use serde_json::json;
 
 use super::{
     CONFIG, TOKENIZER, WEIGHTS,
+    architecture::Family,
     checkpoint::{BERT_PARTS, Checkpoint, Linear, Norm, WORDS},
 };
 use crate::tensors;
@@ -30,6 +31,10 @@ impl Tunable {
         let norm = |Norm { scale, shift }| (row(scale), row(shift));
 
         let checkpoint = Checkpoint::open(folder)?;
+        ensure!(
+            checkpoint.architecture.family != Family::Modernbert,
+            "ModernBERT cannot be fine-tuned. Train only a head on it, or choose another encoder"
+        );
         let mut parts = vec![("embeddings.LayerNorm".to_owned(), norm(checkpoint.embedding_norm()?))];
         for index in 0..layers {
             let layer = checkpoint.layer(index)?;

@@ -53,6 +53,7 @@ pub struct Header {
     text: usize,
     label: Option<usize>,
     id: Option<usize>,
+    corpus: Option<usize>,
 }
 
 fn key(name: &str) -> String {
@@ -69,8 +70,14 @@ impl Wanted<'_> {
         };
         let (label, id) =
             (find(&self.names.label_column, LABEL_NAMES), find(&self.names.id_column, ID_NAMES));
-        let partner = if self.content == Content::Labelled { label } else { id };
-        let Some((text, _)) = find(&self.names.text_column, TEXT_NAMES).zip(partner) else { return Ok(None) };
+        let has_partner = match self.content {
+            Content::Labelled => label.is_some(),
+            Content::Rewrites => id.is_some(),
+            Content::Articles => true,
+        };
+        let Some(text) = find(&self.names.text_column, TEXT_NAMES).filter(|_| has_partner) else {
+            return Ok(None);
+        };
         for column in [Some(text), label, id].into_iter().flatten() {
             let count = keys.iter().filter(|&found| *found == keys[column]).count();
             ensure!(count == 1, "{count} columns are called {:?}. Rename all but one", cells[column].trim());
@@ -83,19 +90,25 @@ impl Wanted<'_> {
             text,
             label,
             id,
+            corpus: find(&None, &["corpus"]),
         }))
     }
 
     pub fn not_found(&self, cells: &[String]) -> Error {
-        let (partner, chosen) = match self.content {
-            Content::Labelled => ("label", &self.names.label_column),
-            Content::Rewrites => ("id", &self.names.id_column),
-        };
         let found = cells
             .iter()
             .take(12)
             .map(|cell| format!("{:?}", cell.chars().take(30).collect::<String>()))
             .join(", ");
+        let (partner, chosen) = match self.content {
+            Content::Labelled => ("label", &self.names.label_column),
+            Content::Rewrites => ("id", &self.names.id_column),
+            Content::Articles => {
+                return anyhow!(
+                    "No column is called \"text\"; the file starts with {found}. Give the column of articles that header"
+                );
+            }
+        };
         let message = format!(
             "No header has both a {:?} and a {:?} column; the file starts with {found}. Add a header, or name \
              the columns with --text-column and --{partner}-column",
@@ -123,6 +136,7 @@ impl Header {
             id: cell(self.id),
             text: cell(Some(self.text)),
             label: cell(self.label),
+            corpus: cell(self.corpus),
             rewrites: self.rewrites.iter().map(|&(style, column)| (style, cell(Some(column)))).collect(),
         })
     }

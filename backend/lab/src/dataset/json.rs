@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use serde_json::{Deserializer, Map, Value};
+use serde_json::{Deserializer, Map, Value, json};
+use wolfcheck_shared::styles;
 
-use super::{Table, columns::Wanted};
+use super::{Row, Table, columns::Wanted};
 
 type Object = Map<String, Value>;
 
@@ -41,6 +42,19 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
         header.record(format!("row {number}"), &names.iter().map(|name| cell(row.get(name))).collect_vec())
     });
     Ok((names.clone(), records.collect()))
+}
+
+/// A file that is read as these very rows.
+pub fn json_lines(rows: &[Row]) -> Vec<u8> {
+    let line = |row: &Row| {
+        let mut fields = json!({"id": row.id, "text": row.text, "label": row.label, "corpus": row.corpus});
+        for (style, rewrite) in styles::all().filter_map(|style| Some((style, row.rewrites.get(style.key)?)))
+        {
+            fields[style.name] = json!(rewrite);
+        }
+        format!("{fields}\n").into_bytes()
+    };
+    rows.iter().flat_map(line).collect()
 }
 
 /// An object is a table of columns, a wrapper such as `{"data": […]}`, or one row.

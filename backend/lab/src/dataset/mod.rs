@@ -23,15 +23,17 @@ use wolfcheck_shared::{
     team::Mapping,
 };
 
-pub use self::report::report_failure;
+pub use self::{json::json_lines, report::report_failure};
 use crate::{labels, text_file};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub id: Option<String>,
     pub text: String,
-    /// Empty only in a file of rewrites, whose rows take the label of their original.
+    /// Never empty in a labelled file.
     pub label: String,
+    /// The collection that it comes from, in a file that joins several.
+    pub corpus: Option<String>,
     /// The rewrites that the row carries as fields, by the key of their style.
     pub rewrites: BTreeMap<&'static str, String>,
 }
@@ -54,6 +56,8 @@ pub enum Content {
     Labelled,
     /// Texts with the ids of their originals.
     Rewrites,
+    /// Texts to check. One that cannot be checked is kept, so that it gets a row among the results.
+    Articles,
 }
 
 pub struct ReadOptions {
@@ -69,6 +73,7 @@ struct Record {
     id: String,
     text: String,
     label: String,
+    corpus: String,
     rewrites: BTreeMap<&'static str, String>,
 }
 
@@ -168,10 +173,11 @@ pub fn fingerprint(text: &str) -> u64 {
 
 impl Record {
     fn check(self, content: Content, limits: &Limits) -> Result<Row> {
-        let Self { place, id, text, label, mut rewrites } = self;
+        let Self { place, id, text, label, corpus, mut rewrites } = self;
         // A column called "neutral" may as well hold a score.
         rewrites.retain(|_, rewrite| rewrite.trim().contains(' ') && limits.admit(rewrite).is_ok());
         match limits.admit(&text) {
+            _ if content == Content::Articles => {}
             Err(TextError::Empty) => bail!("The text is missing at {place}"),
             Err(TextError::TooLong(limit)) => {
                 bail!("The text at {place} is longer than {} characters", thousands(limit))
@@ -182,6 +188,7 @@ impl Record {
         ensure!(content != Content::Labelled || !label.is_empty(), "The label is missing at {place}");
         ensure!(content != Content::Rewrites || !id.is_empty(), "The id is missing at {place}");
         let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
-        Ok(Row { id: (!id.is_empty()).then(|| id.to_owned()), text, label, rewrites })
+        let [id, corpus] = [id, corpus.trim()].map(|cell| (!cell.is_empty()).then(|| cell.to_owned()));
+        Ok(Row { id, text, label, corpus, rewrites })
     }
 }

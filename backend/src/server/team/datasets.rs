@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use axum::{
     Json,
-    body::{Body, HttpBody, to_bytes},
+    body::Body,
     extract::{Path, Query, State},
 };
-use serde::Deserialize;
 use utoipa_axum::{router::OpenApiRouter, routes};
 use wolfcheck_lab::dataset::{Dataset, fingerprint, report_failure};
 use wolfcheck_shared::team::{
@@ -20,13 +19,9 @@ use crate::{
     server::{
         App,
         error::{ApiError, JsonBody, Reply, invalid},
+        upload::{Named, receive},
     },
 };
-
-#[derive(Deserialize)]
-pub struct Named {
-    pub name: Option<String>,
-}
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -48,12 +43,8 @@ async fn upload_dataset(
     Query(named): Query<Named>,
     body: Body,
 ) -> Reply<StoredDataset> {
-    let limit = app.settings.max_dataset_bytes as usize;
-    if body.size_hint().lower() > limit as u64 {
-        return Err(ApiError::BodyTooLarge(limit));
-    }
-    let file = to_bytes(body, limit).await.map_err(|_| ApiError::BodyTooLarge(limit))?;
-    Ok(Json(add(&app, named.name.as_deref().unwrap_or("Untitled"), file.into()).await?))
+    let file = receive(body, app.settings.max_dataset_bytes as usize).await?;
+    Ok(Json(add(&app, named.name.as_deref().unwrap_or("Untitled"), file.into(), Mapping::default()).await?))
 }
 
 /// Reads the stored file again, with this mapping.
@@ -89,17 +80,17 @@ async fn fetch_dataset(
     // The training part goes in last, so that it heads the list.
     for file in files.map_err(|error| ApiError::Upstream(format!("{error:#}")))?.into_iter().rev() {
         if known.iter().all(|dataset| dataset.name != file.file_name) {
-            datasets.insert(0, add(&app, &file.file_name, file.bytes).await?);
+            datasets.insert(0, add(&app, &file.file_name, file.bytes, Mapping::default()).await?);
         }
     }
     Ok(Json(DatasetList { datasets }))
 }
 
-async fn add(app: &App, name: &str, file: Vec<u8>) -> Result<StoredDataset, ApiError> {
-    let (file, report, fingerprints) = examine(app, "", file, Mapping::default()).await?;
+pub async fn add(app: &App, name: &str, file: Vec<u8>, mapping: Mapping) -> Result<StoredDataset, ApiError> {
+    let (file, report, fingerprints) = examine(app, "", file, mapping.clone()).await?;
     match &report.problem {
         Some(problem) if report.columns.is_empty() => Err(Refusal::Invalid(problem.clone()).into()),
-        _ => Ok(app.store.add_dataset(name, file, &report, &fingerprints).await?),
+        _ => Ok(app.store.add_dataset(name, file, &mapping, &report, &fingerprints).await?),
     }
 }
 

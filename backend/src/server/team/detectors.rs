@@ -23,14 +23,15 @@ use wolfcheck_lab::{dataset::fingerprint, folds::stratify};
 use wolfcheck_shared::team::{
     Comparison, ComparisonRequest, Imported, Live, Member, PromotionRequest, Standing,
 };
-use wolfcheck_train::score;
+use wolfcheck_train::Tally;
 
-use super::datasets::{Named, with_rows};
+use super::datasets::with_rows;
 use crate::{
     archive,
     server::{
         App,
         error::{ApiError, JsonBody, Reply, invalid},
+        upload::Named,
     },
     shelf::DEFAULT_DETECTOR,
 };
@@ -124,10 +125,10 @@ async fn compare_detectors(
             dataset.rows.truncate(MOST_COMPARED_ROWS);
 
             let standing = |detector: &Detector| {
-                let scores =
-                    score(&detector.clone().cached_in(&cache_dir), &dataset, deceptive, |_, text| {
-                        Ok(is_wanted().then(|| text.to_owned()))
-                    })?;
+                let detector = detector.clone().cached_in(&cache_dir);
+                let mut tally = Tally::new(&detector);
+                tally.add(&dataset, deceptive, |_, text| Ok(is_wanted().then(|| text.to_owned())))?;
+                let scores = tally.evaluation().estimated.scores;
                 anyhow::Ok(Standing {
                     detector: detector.card().id.clone(),
                     auc: scores.auc,

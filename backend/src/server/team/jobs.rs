@@ -21,7 +21,7 @@ use super::datasets::with_rows;
 use crate::server::{
     App,
     error::{ApiError, JsonBody, Reply},
-    rewrite::send,
+    socket::send,
 };
 
 /// Events come from another process, by way of the database.

@@ -1,9 +1,10 @@
-//! The routes for team members. All refuse other origins, and all but the two ways in need a sign-in.
+//! The team's routes. All refuse other origins, and all need a sign-in but the ways in and a reader's dispute.
 
 mod accounts;
 mod datasets;
 mod detectors;
 mod jobs;
+mod reviews;
 
 use std::sync::Arc;
 
@@ -23,8 +24,10 @@ const SESSION_KEY: &str = "member";
 
 pub fn routes(app: &Arc<App>) -> OpenApiRouter<Arc<App>> {
     (accounts::routes().merge(datasets::routes()).merge(jobs::routes()).merge(detectors::routes()))
+        .merge(reviews::routes())
         .route_layer(middleware::from_fn_with_state(app.clone(), require_member))
         .merge(accounts::ways_in())
+        .merge(reviews::for_readers())
         .route_layer(middleware::from_fn(refuse_other_origins))
 }
 

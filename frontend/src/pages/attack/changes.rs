@@ -4,20 +4,12 @@ use leptos::{prelude::*, task::spawn_local};
 use wasm_bindgen_futures::JsFuture;
 use wolfcheck_shared::{attack::Attacked, limits::thousands};
 
-use crate::components::marked_text;
+use crate::components::changed_text;
 
 /// The attacked text, with its differences from the original.
 #[component]
 pub fn Changes(attacked: Arc<Attacked>, is_rewritten: bool) -> impl IntoView {
-    let mark = |text: String, original: &str| match original.chars().count() {
-        0 => view! { <mark class="invisible" title="An invisible character">{text}</mark> }.into_any(),
-        1 if text.chars().count() == 1 && !text.is_ascii() => {
-            view! { <mark title=format!("Was “{original}”")>{text}</mark> }.into_any()
-        }
-        _ => view! { <del>{original.to_owned()}</del><ins>{text}</ins> }.into_any(),
-    };
-    let spans = attacked.changes.iter().map(|change| (change.start..change.end, change.original.as_str()));
-    let text = marked_text("The attacked text, with its changes marked", &attacked.text, spans, mark);
+    let text = changed_text("The attacked text, with its changes marked", &attacked);
     let count = match attacked.changes.len() {
         0 if is_rewritten => "As the LLM wrote it".to_owned(),
         0 => "No changes".to_owned(),
@@ -44,11 +36,6 @@ pub fn Changes(attacked: Arc<Attacked>, is_rewritten: bool) -> impl IntoView {
                 <div class="row"><span class="note">{count}</span>{copy_button}</div>
             </div>
             {text}
-            <p class="row key note">
-                <span><mark>"a"</mark> " look-alike"</span>
-                <span><mark class="invisible"></mark> " invisible"</span>
-                <span><del>"old"</del><ins>"new"</ins> " wording"</span>
-            </p>
         </section>
     }
 }

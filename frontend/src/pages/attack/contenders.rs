@@ -70,8 +70,8 @@ pub fn Contenders(
             }
             let (class, word) = match (reading(before)?.leaning, reading(after)?.leaning) {
                 // A rewrite that says something else has fooled no one.
-_ if has_new_meaning.get() => ("outcome", "Meaning changed"),
-(Leaning::Neither, _) => ("outcome", "Unsure before"),
+                _ if has_new_meaning.get() => ("outcome", "Meaning changed"),
+                (Leaning::Neither, _) => ("outcome", "Unsure before"),
                 (_, Leaning::Neither) => ("outcome", "Shaken"),
                 (before, after) if before == after => ("outcome held", "Held"),
                 _ => ("outcome flipped", "Flipped"),

@@ -56,10 +56,7 @@ impl Plan {
 
     pub fn apply(&self, article: &str, neighbours: &Neighbours) -> Attacked {
         let attack = |kind| Attack::new(kind, Some(f64::from(self.strength(kind)?) / 100.0), self.seed).ok();
-        (AttackKind::ALL.into_iter().filter_map(attack))
-            .fold(Attacked::unchanged(article), |so_far, attack| {
-                so_far.then(attack.apply(&so_far.text, neighbours))
-            })
+        Attacked::stacked(article, AttackKind::ALL.into_iter().filter_map(attack), neighbours)
     }
 }
 

@@ -1,9 +1,6 @@
 //! LLM attacks, shown as they are written.
 
-use futures_util::SinkExt;
-use gloo_net::websocket::Message;
 use leptos::prelude::*;
-use serde_json::json;
 use wolfcheck_shared::{
     api::{RewriteEvent, RewriteRequest},
     styles::{OUTLETS, TONES},
@@ -101,9 +98,7 @@ async fn listen(
     streamed: RwSignal<String>,
     waiting_for: RwSignal<String>,
 ) -> Reply<Result<Rewritten, String>> {
-    let mut socket = api::open_socket("/api/v1/rewrite")?;
-    // A failure to send shows as a failure to read.
-    let _ = socket.send(Message::Text(json!(request).to_string())).await;
+    let mut socket = api::start_stream("/api/v1/rewrite", &request).await?;
     loop {
         match api::next_message(&mut socket).await? {
             RewriteEvent::Waiting { message } => waiting_for.set(message),

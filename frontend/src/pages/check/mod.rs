@@ -1,22 +1,83 @@
-//! The Check page: paste an article, get a verdict.
+//! The Check page: give an article, and get a verdict with its reasons.
 
+mod dispute;
+mod history;
+mod reasons;
+mod report;
+mod search;
+mod source;
+mod stress;
+mod tampering;
 mod verdict;
 
-use leptos::{ev::SubmitEvent, prelude::*};
-use wolfcheck_shared::{api::DetectorSummary, examples};
+use std::sync::Arc;
 
-use self::verdict::VerdictReport;
-use crate::{api, app::Session, components::ArticleInput, remote::Remote};
+use leptos::{ev::SubmitEvent, html::Section, prelude::*};
+use wolfcheck_shared::{
+    api::{DetectorSummary, Verdict},
+    examples,
+    verdict::Doubt,
+    wording::{self, Reading},
+};
+
+use self::{
+    history::{History, HistoryList},
+    source::Sources,
+    verdict::VerdictReport,
+};
+use crate::{
+    api,
+    app::Session,
+    components::{ArticleInput, DetectorChoice},
+    remote::Remote,
+};
+
+/// A text with its verdict.
+pub struct Checked {
+    text: String,
+    verdict: Verdict,
+    detector: DetectorSummary,
+    date: String,
+}
+
+impl Checked {
+    /// Of this or another verdict of the same detector.
+    fn reading(&self, verdict: &Verdict) -> Reading {
+        Reading::of(verdict, &self.detector.deceptive)
+    }
+
+    fn label_in_words(&self, label: &str) -> (String, wording::Leaning) {
+        wording::label(label, self.detector.labels.len(), &self.detector.deceptive)
+    }
+
+    fn has_meaningful_score(&self) -> bool {
+        !self.verdict.doubt().is_some_and(Doubt::is_out_of_scope)
+    }
+}
+
+/// For a section that has just appeared. Focus scrolls it into view, and has a screen reader say it.
+fn focused() -> NodeRef<Section> {
+    let section = NodeRef::<Section>::new();
+    section.on_load(|section| drop(section.focus()));
+    section
+}
+
+/// Such as "2026-03-01 14:05 UTC".
+fn now() -> String {
+    let moment = String::from(js_sys::Date::new_0().to_iso_string());
+    format!("{} UTC", moment[.."YYYY-MM-DDTHH:MM".len()].replace('T', " "))
+}
 
 #[component]
 pub fn CheckPage() -> impl IntoView {
     super::set_title("Check");
-    let session: Session = expect_context();
-    // The live detector, until the reader picks another.
+    let (session, history): (Session, _) = (expect_context(), History::load());
     let detector = RwSignal::new(None::<String>);
     let submitted = RwSignal::new(None::<String>);
     // A verdict is shown only beside the very text that it is about.
     let is_current = Memo::new(move |_| submitted.read().as_ref() == Some(&*session.article.read()));
+    // A new text is not checked until the reader has seen it and asked.
+    let forget_request = move || submitted.set(None);
 
     let checked = Remote::new(move || {
         let text = submitted.get().filter(|text| is_current.get() && session.limits().admit(text).is_ok())?;
@@ -24,51 +85,55 @@ pub fn CheckPage() -> impl IntoView {
         Some(async move {
             let verdict = api::check(text.clone(), detector).await?;
             // It may have been promoted since this page was loaded.
-            if untrack(|| session.detector(&verdict.detector)).is_none() {
-                session.server.reload();
-            }
-            Ok((verdict, text))
+            let detector = match untrack(|| session.detector(&verdict.detector)) {
+                Some(known) => known,
+                None => {
+                    session.server.reload();
+                    let mut all = api::detectors().await?.into_iter();
+                    all.find(|known| known.id == verdict.detector)
+                        .ok_or("That detector is gone. Try again.")?
+                }
+            };
+            let checked = Checked { text, verdict, detector, date: now() };
+            history.add(&checked);
+            Ok(Arc::new(checked))
         })
     });
     let report = move || {
-        let (verdict, text) = checked.value().filter(|_| !checked.is_loading())?;
-        let detector = session.detector(&verdict.detector)?;
-        Some(view! { <VerdictReport verdict text detector /> })
+        checked.value().filter(|_| !checked.is_loading()).map(|checked| view! { <VerdictReport checked /> })
     };
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         submitted.set(Some(session.article.get()));
     };
-    let options = move || {
-        let option = |known: DetectorSummary| {
-            let is_chosen = detector.get_untracked().map_or(known.default, |id| id == known.id);
-            view! { <option value=known.id.clone() selected=is_chosen>{known.id.clone()}</option> }
-        };
-        session.detectors().into_iter().map(option).collect_view()
+    let reopen = move |text: String, id: String| {
+        detector.set(session.detector(&id).map(|known| known.id));
+        session.article.set(text.clone());
+        submitted.set(Some(text));
     };
     let examples = examples::clean().into_iter().chain([examples::tampered()]).collect();
 
     view! {
         <div class="page narrow">
-            <div>
+            <div class="unprinted">
                 <h1>"Does it read like deceptive news?"</h1>
-                <p class="lede">"Paste an article. Wolfcheck undoes hidden tampering, then weighs how it is worded. It checks no facts."</p>
+                <p class="lede">"Give Wolfcheck an article. It undoes hidden tampering, weighs the wording, and says when it can't tell. It checks no facts."</p>
             </div>
-            <form class="stack" on:submit=submit>
-                <ArticleInput rows=10 examples is_required=is_current />
-                <div class="row apart">
-                    <div class="row">
-                        <button class="primary" type="submit">"Check article"</button>
-                        <span role="status">{move || checked.is_loading().then(|| view! { <span class="waiting">"Reading…"</span> })}</span>
+            <Sources on_article=forget_request>
+                <form class="stack" on:submit=submit>
+                    <ArticleInput rows=9 examples is_required=is_current />
+                    <div class="row apart">
+                        <div class="row">
+                            <button class="primary" type="submit">"Check article"</button>
+                            <span role="status">{move || checked.is_loading().then(|| view! { <span class="waiting">"Reading…"</span> })}</span>
+                        </div>
+                        <DetectorChoice chosen=detector />
                     </div>
-                    <div class="row note">
-                        <label for="detector">"Detector"</label>
-                        <select id="detector" on:change:target=move |event| detector.set(Some(event.target().value()))>{options}</select>
-                    </div>
-                </div>
-            </form>
+                </form>
+            </Sources>
             {checked.problem()}
             {report}
+            <HistoryList history reopen />
         </div>
     }
 }

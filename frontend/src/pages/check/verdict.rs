@@ -1,22 +1,65 @@
-use leptos::{html::Section, prelude::*};
-use wolfcheck_shared::{
-    api::{DetectorSummary, Verdict},
-    repair::{Tampering, TamperingKind},
-    wording::{self, Reading, WORDING_NOT_FACTS},
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use wolfcheck_shared::wording::{self, OFTEN_MISTAKEN, WORDING_NOT_FACTS};
+
+use super::{
+    Checked,
+    dispute::Dispute,
+    focused,
+    reasons::reasons,
+    report::{particulars, printed_heading},
+    stress::StressTest,
+    tampering::tampering_report,
 };
-
-use crate::components::{Gauge, marked_text, tone};
-
-const FEW_WORDS: usize = 40;
+use crate::components::{Gauge, forms::button, tone, track_records};
 
 #[component]
-pub fn VerdictReport(verdict: Verdict, text: String, detector: DetectorSummary) -> impl IntoView {
-    let reading = Reading::of(&verdict, &detector.deceptive);
-    // Focus scrolls the verdict into view, and has a screen reader say it.
-    let section = NodeRef::<Section>::new();
-    section.on_load(|section| drop(section.focus()));
+pub fn VerdictReport(checked: Arc<Checked>) -> impl IntoView {
+    let Checked { verdict, detector, .. } = &*checked;
+    let reading = checked.reading(verdict);
+    let [is_stressed, is_disputed] = [(); 2].map(|()| RwSignal::new(false));
 
-    let probability = match reading.deceptive {
+    let score = checked.has_meaningful_score().then(|| {
+        let record = wording::track_record(verdict, detector.calibration.as_ref());
+        view! { {probability(&checked)} {record.map(|record| view! { <p id="record">{record}</p> })} }
+    });
+    let no_tampering =
+        verdict.tampering.is_empty().then(|| wording::tampering_summary(&[], detector.repairs_text));
+    let stress_button =
+        checked.has_meaningful_score().then(|| button("Stress test", move || is_stressed.set(true)));
+    let [stressed, disputed] = [(); 2].map(|()| checked.clone());
+
+    view! {
+        {printed_heading(&checked)}
+        <section id="verdict" class=format!("card stack verdict {}", tone(reading.leaning)) tabindex="-1" aria-labelledby="headline" node_ref=focused()>
+            <h2 id="headline" class="headline">{reading.headline}</h2>
+            {verdict.unsure.as_ref().map(|unsure| view! { <p id="doubt">{unsure.message.clone()}</p> })}
+            {score}
+            <p class="caveat">{WORDING_NOT_FACTS} " A false story can be soberly written, and a true one shrill. " {OFTEN_MISTAKEN}</p>
+            <p class="note">{wording::coverage(verdict.coverage)} " " {no_tampering}</p>
+            <details class="unprinted">
+                <summary>"How far this detector can be relied on"</summary>
+                <div class="stack"><p>{detector.description.clone()}</p> {track_records(detector)} {particulars(&checked)}</div>
+            </details>
+            <div class="row unprinted">
+                {stress_button}
+                {button("Print a report", || drop(window().print()))}
+                {button("This verdict is wrong", move || is_disputed.set(true))}
+            </div>
+            <p class="unprinted"><a href="/attack">"Try disguises of your own →"</a></p>
+        </section>
+        <Show when=move || is_disputed.get()><Dispute checked=disputed.clone() is_open=is_disputed /></Show>
+        <Show when=move || is_stressed.get()><StressTest checked=stressed.clone() /></Show>
+        {reasons(&checked)}
+        {tampering_report(&checked)}
+        <section class="printed stack"><h2>"The detector"</h2><p>{detector.description.clone()}</p>{track_records(detector)}</section>
+    }
+}
+
+fn probability(checked: &Checked) -> AnyView {
+    let verdict = &checked.verdict;
+    match checked.reading(verdict).deceptive {
         Some(deceptive) => view! {
             <p>"Probability that the wording is deceptive: " <strong class="probability">{wording::percent(deceptive)}</strong></p>
             <div>
@@ -25,73 +68,6 @@ pub fn VerdictReport(verdict: Verdict, text: String, detector: DetectorSummary) 
             </div>
         }
         .into_any(),
-        None => {
-            let share = verdict.probabilities.get(&verdict.label).copied().unwrap_or_default();
-            view! { <p>"Probability: " <strong class="probability">{wording::percent(share)}</strong></p> }.into_any()
-        }
-    };
-    let is_short = text.split_whitespace().nth(FEW_WORDS).is_none();
-    let shares =
-        verdict.probabilities.iter().map(|(label, &share)| format!("{label} {}", wording::percent(share)));
-    let details = [
-        ("Probabilities", shares.collect::<Vec<_>>().join(", ")),
-        ("Detector", format!("{}. {}", detector.id, detector.description)),
-        ("Encoder", detector.encoder),
-    ];
-    let tampering = wording::tampering_summary(&verdict.tampering, detector.repairs_text);
-    let (quiet_finding, tampering_report) = if verdict.tampering.is_empty() {
-        (Some(tampering), None)
-    } else {
-        (None, Some(view! { <TamperingReport summary=tampering text tampering=verdict.tampering /> }))
-    };
-
-    view! {
-        <section id="verdict" class=format!("card stack verdict {}", tone(reading.leaning)) tabindex="-1" aria-labelledby="headline" node_ref=section>
-            <h2 id="headline" class="headline">{reading.headline}</h2>
-            {probability}
-            <p class="caveat">
-                {WORDING_NOT_FACTS} " A false story can be soberly written, and a true one shrill."
-                {is_short.then_some(" This text is also very short, so there is little to go on.")}
-            </p>
-            <p class="note">{wording::coverage(verdict.coverage)} " " {quiet_finding}</p>
-            <details>
-                <summary>"About this verdict"</summary>
-                <table><tbody>{details.map(|(name, value)| view! { <tr><th scope="row">{name}</th><td>{value}</td></tr> })}</tbody></table>
-            </details>
-            <p><a href="/attack">"See whether the verdict survives a disguise →"</a></p>
-        </section>
-        {tampering_report}
-    }
-}
-
-#[component]
-fn TamperingReport(summary: String, text: String, tampering: Vec<Tampering>) -> impl IntoView {
-    let mark = |text: String, kind: TamperingKind| {
-        let class = match kind {
-            TamperingKind::Homograph => "homograph",
-            TamperingKind::Styled => "styled",
-            TamperingKind::Invisible => "invisible",
-        };
-        let codes: Vec<String> = text
-            .chars()
-            .filter(|c| !c.is_ascii_graphic())
-            .take(6)
-            .map(|c| format!("U+{:04X}", c as u32))
-            .collect();
-        let title = format!("{}: {}", wording::tampering_name(kind), codes.join(" "));
-        view! { <mark class=class title=title>{text}</mark> }.into_any()
-    };
-    let spans = tampering.iter().map(|span| (span.start..span.end, span.kind));
-    view! {
-        <section id="tampering" class="card stack">
-            <h2>"This text has disguised characters"</h2>
-            <p>{summary} " Such characters are often used to slip past filters."</p>
-            {marked_text("The article, with tampering marked", &text, spans, mark)}
-            <p class="row key note">
-                <span><mark>"a"</mark> " look-alike"</span>
-                <span><mark class="styled">"a"</mark> " styled"</span>
-                <span><mark class="invisible"></mark> " invisible"</span>
-            </p>
-        </section>
+        None => view! { <p>"Probabilities: " <strong class="probability">{wording::probabilities(verdict)}</strong></p> }.into_any(),
     }
 }

@@ -1,0 +1,14 @@
+//! Gets an article's text out of a web page or a document.
+
+mod address;
+mod docx;
+mod format;
+mod html;
+mod pdf;
+mod web;
+
+pub use self::{
+    address::{Allowed, Network},
+    format::Format,
+    web::{FetchError, Fetcher, Page, SystemResolver},
+};

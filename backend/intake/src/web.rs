@@ -1,0 +1,156 @@
+//! Fetches a page for a visitor, who must not reach the server's own network through it.
+
+use std::{error::Error, iter, net::IpAddr, sync::Arc, time::Duration};
+
+use reqwest::{
+    Client,
+    dns::{Addrs, Name, Resolve, Resolving},
+    header::CONTENT_TYPE,
+    redirect::Policy,
+};
+use url::{Host, Url};
+use wolfcheck_shared::limits::thousands;
+
+use crate::Allowed;
+
+const MOST_REDIRECTS: usize = 5;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum FetchError {
+    #[error("That is not a web address. Give one that starts with https:// and holds no password.")]
+    NotWeb,
+    #[error("That address leads to a private network. Only public pages can be fetched.")]
+    NotPublic,
+    #[error("The page is larger than the limit of {} bytes. Paste the article instead.", thousands(*.0))]
+    TooLarge(usize),
+    #[error("The site took too long to answer. Try again, or paste the article.")]
+    TooSlow,
+    #[error("The site redirects more than {MOST_REDIRECTS} times. Paste the article instead.")]
+    TooManyRedirects,
+    #[error("The site answered with status {0}. Check the address, or paste the article.")]
+    Status(u16),
+    #[error("The site could not be reached. Check the address, or paste the article.")]
+    Unreachable,
+}
+
+pub struct Page {
+    /// Where the last redirect led.
+    pub url: Url,
+    pub is_html: bool,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct Fetcher {
+    client: Client,
+    allowed: Allowed,
+    max_bytes: usize,
+}
+
+impl Fetcher {
+    /// `deadline` covers the redirects and the body too.
+    pub fn new(
+        resolver: Arc<dyn Resolve>,
+        allowed: Allowed,
+        max_bytes: usize,
+        deadline: Duration,
+    ) -> reqwest::Result<Self> {
+        let for_redirects = allowed.clone();
+        let redirects = Policy::custom(move |attempt| match admit(attempt.url(), &for_redirects) {
+            Err(refusal) => attempt.error(refusal),
+            Ok(()) if attempt.previous().len() > MOST_REDIRECTS => {
+                attempt.error(FetchError::TooManyRedirects)
+            }
+            Ok(()) => attempt.follow(),
+        });
+        let client = Client::builder()
+            // A proxy would resolve names itself, out of the guard's sight.
+            .no_proxy()
+            .dns_resolver(Guarded { resolver, allowed: allowed.clone() })
+            .redirect(redirects)
+            .referer(false)
+            .pool_max_idle_per_host(0)
+            .timeout(deadline)
+            .user_agent(concat!("Wolfcheck/", env!("CARGO_PKG_VERSION")))
+            .build()?;
+        Ok(Self { client, allowed, max_bytes })
+    }
+
+    /// An address that was typed without a scheme gets `https://`.
+    pub async fn fetch(&self, address: &str) -> Result<Page, FetchError> {
+        let scheme = if address.contains("://") { "" } else { "https://" };
+        let url = Url::parse(&format!("{scheme}{}", address.trim())).map_err(|_| FetchError::NotWeb)?;
+        admit(&url, &self.allowed)?;
+
+        let mut response = self.client.get(url).send().await?.error_for_status()?;
+        let mut bytes = Vec::new();
+        loop {
+            let announced = response.content_length().unwrap_or(0);
+            if (bytes.len() as u64).saturating_add(announced) > self.max_bytes as u64 {
+                return Err(FetchError::TooLarge(self.max_bytes));
+            }
+            let Some(chunk) = response.chunk().await? else { break };
+            bytes.extend(chunk);
+        }
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        Ok(Page {
+            is_html: kind.is_some_and(|kind| kind.contains("html")),
+            url: response.url().clone(),
+            bytes,
+        })
+    }
+}
+
+/// A host that is written as an address never meets the resolver, so it is checked here.
+fn admit(url: &Url, allowed: &Allowed) -> Result<(), FetchError> {
+    let is_web =
+        matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none();
+    let address: IpAddr = match url.host().filter(|_| is_web).ok_or(FetchError::NotWeb)? {
+        Host::Domain(_) => return Ok(()),
+        Host::Ipv4(address) => address.into(),
+        Host::Ipv6(address) => address.into(),
+    };
+    allowed.contains(address).then_some(()).ok_or(FetchError::NotPublic)
+}
+
+/// The connection is made to the very addresses that were checked, so a name cannot change its answer between.
+struct Guarded {
+    resolver: Arc<dyn Resolve>,
+    allowed: Allowed,
+}
+
+impl Resolve for Guarded {
+    fn resolve(&self, name: Name) -> Resolving {
+        let (resolving, allowed) = (self.resolver.resolve(name), self.allowed.clone());
+        Box::pin(async move {
+            let addresses: Vec<_> = resolving.await?.collect();
+            if addresses.iter().all(|address| allowed.contains(address.ip())) {
+                Ok(Box::new(addresses.into_iter()) as Addrs)
+            } else {
+                Err(FetchError::NotPublic.into())
+            }
+        })
+    }
+}
+
+pub struct SystemResolver;
+
+impl Resolve for SystemResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            Ok(Box::new(tokio::net::lookup_host((name.as_str().to_owned(), 0)).await?) as Addrs)
+        })
+    }
+}
+
+impl From<reqwest::Error> for FetchError {
+    fn from(error: reqwest::Error) -> Self {
+        let mut causes = iter::successors(error.source(), |&cause| cause.source());
+        match (causes.find_map(|cause| cause.downcast_ref::<Self>()), error.status()) {
+            (Some(refusal), _) => refusal.clone(),
+            (None, Some(status)) => Self::Status(status.as_u16()),
+            (None, None) if error.is_timeout() => Self::TooSlow,
+            (None, None) => Self::Unreachable,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Linear heads on frozen features: one for each branch and topic, and a gate that tells the topics apart.
+//!
+//! What marks a fake in celebrity news is not what marks one in politics, so one head for both fits neither.
+
+use anyhow::Result;
+use itertools::Itertools;
+use ndarray::Array1;
+
+use crate::{corpus::Corpus, folds::Fold};
+
+/// What a row weighs for the heads of the other topics.
+const OTHER_TOPICS_WEIGHT: f64 = 0.15;
+const GATE_PENALTY: f64 = 100.0;
+
+/// What one head is fitted to.
+pub struct Lesson {
+    /// Places in the corpus. The other fields go by place in this list.
+    pub rows: Vec<usize>,
+    pub classes: Vec<usize>,
+    pub class_count: usize,
+    pub row_weights: Vec<f64>,
+    /// Each rewrite with its original.
+    pub pairs: Vec<(usize, usize)>,
+    pub consistency: f64,
+}
+
+/// One kind of features, for every example of a corpus.
+pub trait Branch<Head>: Sync {
+    fn fit(&self, lesson: &Lesson, penalty: f64) -> Result<Head>;
+
+    fn logits(&self, head: &Head, row: usize) -> Array1<f64>;
+}
+
+pub struct Experts<'a, Head> {
+    pub corpus: &'a Corpus,
+    /// The gate reads the first.
+    pub branches: &'a [&'a dyn Branch<Head>],
+    /// For each example.
+    pub topics: Vec<usize>,
+    pub consistency: f64,
+}
+
+pub struct Gate<Head> {
+    /// Those that had training rows.
+    topics: Vec<usize>,
+    /// Absent for a single topic.
+    pub head: Option<Head>,
+}
+
+impl<Head> Experts<'_, Head> {
+    pub fn fit_gate(&self, fold: &Fold) -> Result<Gate<Head>> {
+        let topics = fold.train.iter().map(|&row| self.topics[row]).sorted().dedup().collect_vec();
+        let lesson = Lesson {
+            rows: fold.train.clone(),
+            classes: fold
+                .train
+                .iter()
+                .map(|&row| topics.partition_point(|&topic| topic < self.topics[row]))
+                .collect(),
+            class_count: topics.len(),
+            row_weights: vec![1.0; fold.train.len()],
+            pairs: Vec::new(),
+            consistency: 0.0,
+        };
+        let head = (topics.len() > 1).then(|| self.branches[0].fit(&lesson, GATE_PENALTY)).transpose()?;
+        Ok(Gate { topics, head })
+    }
+
+    /// A head for each of the gate's topics.
+    pub fn fit(&self, fold: &Fold, gate: &Gate<Head>, branch: usize, penalty: f64) -> Result<Vec<Head>> {
+        let examples = &self.corpus.examples;
+        let is_consistent = self.consistency > 0.0;
+        let rows = fold
+            .train
+            .iter()
+            .chain(fold.unlabelled.iter().filter(|_| is_consistent))
+            .copied()
+            .sorted()
+            .collect_vec();
+        let pair = |(place, &row): (usize, &usize)| {
+            Some((place, rows.binary_search(&examples[row].original?).ok()?))
+        };
+        let lesson = |topic: usize| Lesson {
+            classes: rows.iter().map(|&row| examples[row].class).collect(),
+            class_count: self.corpus.labels.len(),
+            row_weights: (rows.iter())
+                .map(|row| match fold.train.binary_search(row) {
+                    Err(_) => 0.0,
+                    Ok(_) if self.topics[*row] == topic => 1.0,
+                    Ok(_) => OTHER_TOPICS_WEIGHT,
+                })
+                .collect(),
+            pairs: rows.iter().enumerate().filter(|_| is_consistent).filter_map(pair).collect(),
+            consistency: self.consistency,
+            rows: rows.clone(),
+        };
+        gate.topics.iter().map(|&topic| self.branches[branch].fit(&lesson(topic), penalty)).collect()
+    }
+
+    /// The heads' logits, mixed by the gate.
+    pub fn logits(&self, gate: &Gate<Head>, branch: usize, heads: &[Head], row: usize) -> Array1<f64> {
+        let shares =
+            gate.head.as_ref().map_or(vec![1.0], |head| softmax(&self.branches[0].logits(head, row)));
+        let parts =
+            heads.iter().zip(shares).map(|(head, share)| self.branches[branch].logits(head, row) * share);
+        parts.fold(Array1::zeros(self.corpus.labels.len()), |sum, part| sum + part)
+    }
+}
+
+pub fn softmax(logits: &Array1<f64>) -> Vec<f64> {
+    let odds = (logits - logits.fold(f64::NEG_INFINITY, |highest, &logit| highest.max(logit))).exp();
+    (&odds / odds.sum()).to_vec()
+}

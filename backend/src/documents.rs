@@ -1,0 +1,125 @@
+//! Reads what strangers send in a child process, which a hostile file can crash without harm.
+
+use std::{
+    io::{self, Read, Write},
+    process::Stdio,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+use rlimit::Resource;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use wolfcheck_intake::{Format, Page};
+use wolfcheck_lab::dataset::{Content, Dataset};
+use wolfcheck_shared::{
+    articles::{Article, ArticleList, ListedArticle},
+    limits::{TextError, thousands},
+    team::Mapping,
+};
+
+use crate::settings::Settings;
+
+const CHILD_LIMITS: [(Resource, u64); 3] =
+    [(Resource::DATA, 512 << 20), (Resource::CPU, 10), (Resource::CORE, 0)];
+/// A page holds them all, with their verdicts.
+const MOST_LISTED: usize = 5_000;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Wanted {
+    Article,
+    /// The same, from a file whose name or media type says HTML.
+    Page,
+    List,
+}
+
+/// The article in a text file, a web page, a Word document or a PDF.
+pub fn article(bytes: &[u8], is_called_html: bool, settings: &Settings) -> Result<Article> {
+    ask_child(if is_called_html { "page" } else { "article" }, bytes, settings)
+}
+
+pub fn article_of_page(page: Page, settings: &Settings) -> Result<Article> {
+    Ok(Article { url: Some(page.url.into()), ..article(&page.bytes, page.is_html, settings)? })
+}
+
+/// The articles in a file that is laid out as a dataset, with or without labels.
+pub fn list(bytes: &[u8], settings: &Settings) -> Result<ArticleList> {
+    ask_child("list", bytes, settings)
+}
+
+pub fn listed(dataset: Dataset) -> ArticleList {
+    let rows = dataset.rows.into_iter().zip(1_usize..);
+    let articles = rows.map(|(row, number)| ListedArticle {
+        id: row.id.unwrap_or_else(|| number.to_string()),
+        text: row.text,
+    });
+    ArticleList { articles: articles.collect(), warnings: dataset.warnings }
+}
+
+/// An error on its way between the processes. One about the text keeps its type, and so its code in the API.
+#[derive(Serialize, Deserialize)]
+enum Fault {
+    Text(TextError),
+    Other(String),
+}
+
+impl Fault {
+    fn of(error: anyhow::Error) -> Self {
+        error.downcast().map_or_else(|other| Self::Other(format!("{other:#}")), Self::Text)
+    }
+
+    fn into_error(self) -> anyhow::Error {
+        match self {
+            Self::Text(error) => error.into(),
+            Self::Other(message) => anyhow!(message),
+        }
+    }
+}
+
+fn ask_child<T: DeserializeOwned>(wanted: &str, bytes: &[u8], settings: &Settings) -> Result<T> {
+    let mut command = settings.child(&["read-document", wanted]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    // The child reads to the end before it writes. If it dies first, the lack of an answer says so.
+    let _ = child.stdin.take().context("The child has no input")?.write_all(bytes);
+    let output = child.wait_with_output()?.stdout;
+    // A library may have printed before the answer.
+    let answer = output.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let answer: Result<T, Fault> = serde_json::from_slice(answer).ok().context(
+        "The file is damaged, or takes too much time or memory to read. Copy its text and paste it instead",
+    )?;
+    answer.map_err(Fault::into_error)
+}
+
+/// The child's side.
+pub fn serve_parent(wanted: Wanted, settings: &Settings) -> Result<()> {
+    for (resource, most) in CHILD_LIMITS {
+        let most = most.min(resource.get_hard()?);
+        resource.set(most, most)?;
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    match wanted {
+        Wanted::Article => answer(read_article(&bytes, false, settings)),
+        Wanted::Page => answer(read_article(&bytes, true, settings)),
+        Wanted::List => answer(read_list(&bytes, settings)),
+    }
+}
+
+fn answer(outcome: Result<impl Serialize>) -> Result<()> {
+    Ok(write!(io::stdout(), "\n{}", serde_json::to_string(&outcome.map_err(Fault::of))?)?)
+}
+
+fn read_article(bytes: &[u8], is_called_html: bool, settings: &Settings) -> Result<Article> {
+    let article = Format::of(bytes, is_called_html)?.read(bytes)?;
+    settings.limits().admit(&article.text)?;
+    Ok(article)
+}
+
+fn read_list(bytes: &[u8], settings: &Settings) -> Result<ArticleList> {
+    let dataset = Dataset::parse(bytes, Content::Articles, &settings.read_options(Mapping::default()))?;
+    ensure!(
+        dataset.rows.len() <= MOST_LISTED,
+        "The file has more than {} articles. Split it, or use `wolfcheck check-many`",
+        thousands(MOST_LISTED)
+    );
+    Ok(listed(dataset))
+}

@@ -1,0 +1,62 @@
+//! The search for a flip, against a real detector.
+
+use anyhow::{Result, ensure};
+use wolfcheck_detect::Detector;
+use wolfcheck_lab::search::{Importance, Victim, smallest_flip};
+use wolfcheck_shared::{
+    api::Verdict,
+    attack::swappable_words,
+    limits::Limits,
+    passages::Grain,
+    span::byte_spans,
+    stress::{LARGEST_BUDGET, LONGEST_SEARCHED, SearchRequest, SearchResult, USUAL_BUDGET},
+    verdict::Highlights,
+};
+use wolfcheck_store::Refusal;
+
+use crate::catalog::Catalog;
+
+/// `progress` hears the queries so far, and the budget.
+pub fn search(
+    catalog: &Catalog,
+    limits: Limits,
+    request: &SearchRequest,
+    progress: &dyn Fn(usize, usize),
+    is_wanted: &dyn Fn() -> bool,
+) -> Result<SearchResult> {
+    let (text, budget) = (&request.text, request.budget.unwrap_or(USUAL_BUDGET));
+    Limits { max_chars: limits.max_chars.min(LONGEST_SEARCHED), ..limits }.admit(text)?;
+    ensure!(
+        (1..=LARGEST_BUDGET).contains(&budget),
+        Refusal::Invalid(format!("A search's budget is from 1 to {LARGEST_BUDGET} queries."))
+    );
+    let detector = catalog.detector(request.detector.as_deref())?;
+    let neighbours = catalog.neighbours(&swappable_words(text), is_wanted)?;
+    let victim = Queried { detector: &detector, is_wanted };
+    smallest_flip(&victim, text, &neighbours, budget, &|queries| progress(queries, budget))
+}
+
+struct Queried<'a> {
+    detector: &'a Detector,
+    is_wanted: &'a dyn Fn() -> bool,
+}
+
+impl Victim for Queried<'_> {
+    fn verdict(&self, text: &str) -> Result<Verdict> {
+        Ok(self.detector.judge(text, self.is_wanted)?.0)
+    }
+
+    fn explained(&self, text: &str) -> Result<(Verdict, Option<Vec<Importance>>)> {
+        let (verdict, words) = self.detector.weigh(text, Grain::Words, self.is_wanted)?;
+        let importance = words.map(|Highlights { towards, passages, .. }| {
+            let sign = if towards == verdict.band.label { 1.0 } else { -1.0 };
+            let spans = byte_spans(text, passages.iter().map(|word| word.start..word.end));
+            spans.into_iter().zip(passages.iter().map(|word| sign * word.weight)).collect()
+        });
+        Ok((verdict, importance))
+    }
+
+    fn repairs_text(&self) -> bool {
+        self.detector.card().components.reading.repair
+    }
+}

@@ -1,0 +1,71 @@
+//! The search for a small change that flips a verdict.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::{
+    Json,
+    extract::{State, WebSocketUpgrade},
+    response::Response,
+};
+use tokio::sync::mpsc::UnboundedSender;
+use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_shared::{
+    api::ErrorResponse,
+    stress::{SearchEvent, SearchRequest, SearchResult},
+};
+
+use super::{
+    App,
+    error::{JsonBody, Reply},
+    socket::{Streamed, stream},
+    work::WorkQueue,
+};
+use crate::search::search;
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(search_for_flip, stream_search))
+}
+
+/// Looks for the smallest change that flips the verdict, within a budget of queries.
+#[utoipa::path(post, path = "/api/v1/search", request_body = SearchRequest,
+    responses((status = OK, body = SearchResult), (status = "4XX", body = ErrorResponse)))]
+async fn search_for_flip(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<SearchRequest>,
+) -> Reply<SearchResult> {
+    let (catalog, limits) = (app.catalog.clone(), app.limits);
+    Ok(Json(
+        app.searches.run(move |is_wanted| search(&catalog, limits, &request, &|_, _| {}, is_wanted)).await?,
+    ))
+}
+
+/// The same over a websocket. Send one SearchRequest, and SearchEvents follow. Closing it stops the search.
+#[utoipa::path(get, path = "/api/v1/search", request_body = SearchRequest, responses((status = 101, body = SearchEvent)))]
+async fn stream_search(State(app): State<Arc<App>>, upgrade: WebSocketUpgrade) -> Response {
+    stream::<SearchRequest>(app, upgrade)
+}
+
+impl Streamed for SearchRequest {
+    type Event = SearchEvent;
+
+    fn queue(app: &App) -> &WorkQueue {
+        &app.searches
+    }
+
+    fn answer(
+        self,
+        app: &App,
+        events: &UnboundedSender<SearchEvent>,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<SearchEvent> {
+        let progress = |queries, budget| drop(events.send(SearchEvent::Progress { queries, budget }));
+        Ok(SearchEvent::Done {
+            result: Box::new(search(&app.catalog, app.limits, &self, &progress, is_wanted)?),
+        })
+    }
+
+    fn failure(message: String) -> SearchEvent {
+        SearchEvent::Failed { message }
+    }
+}

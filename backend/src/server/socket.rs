@@ -1,0 +1,65 @@
+//! Websockets that take one request, and stream the events of its work.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::{
+    extract::{
+        WebSocketUpgrade,
+        ws::{Message, WebSocket},
+    },
+    response::Response,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::mpsc::{self, UnboundedSender};
+
+use super::{App, error::invalid, work::WorkQueue};
+
+pub trait Streamed: DeserializeOwned + 'static {
+    type Event: Serialize + Send + Sync + 'static;
+
+    fn queue(app: &App) -> &WorkQueue;
+
+    /// Gives the last event. Its errors are taken to be the user's.
+    fn answer(
+        self,
+        app: &App,
+        events: &UnboundedSender<Self::Event>,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Self::Event>;
+
+    fn failure(message: String) -> Self::Event;
+}
+
+/// Closing the socket stops the work.
+pub fn stream<Request: Streamed>(app: Arc<App>, upgrade: WebSocketUpgrade) -> Response {
+    upgrade
+        .max_message_size(app.limits.max_body_bytes)
+        .on_upgrade(async move |socket| drop(converse::<Request>(app, socket).await))
+}
+
+pub async fn send(socket: &mut WebSocket, message: &impl Serialize) -> Result<()> {
+    Ok(socket.send(Message::text(serde_json::to_string(message)?)).await?)
+}
+
+async fn converse<Request: Streamed>(app: Arc<App>, mut socket: WebSocket) -> Result<()> {
+    let Some(request) = socket.recv().await.transpose()? else { return Ok(()) };
+    let (sender, mut events) = mpsc::unbounded_channel();
+    let own_app = app.clone();
+    let mut work = Box::pin(Request::queue(&app).run(move |is_wanted| {
+        let answer =
+            || serde_json::from_slice::<Request>(&request.into_data())?.answer(&own_app, &sender, is_wanted);
+        answer().map_err(invalid)
+    }));
+    let last = loop {
+        tokio::select! {
+            biased;
+            Some(event) = events.recv() => send(&mut socket, &event).await?,
+            outcome = &mut work => break outcome.unwrap_or_else(|error| Request::failure(error.to_string())),
+            message = socket.recv() => if !matches!(message, Some(Ok(Message::Ping(_) | Message::Pong(_)))) {
+                return Ok(());
+            },
+        }
+    };
+    send(&mut socket, &last).await
+}

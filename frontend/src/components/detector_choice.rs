@@ -1,0 +1,23 @@
+use leptos::prelude::*;
+use wolfcheck_shared::api::DetectorSummary;
+
+use crate::app::Session;
+
+/// `chosen` is absent until the reader picks another detector than the live one.
+#[component]
+pub fn DetectorChoice(chosen: RwSignal<Option<String>>) -> impl IntoView {
+    let session: Session = expect_context();
+    let option = move |DetectorSummary { id, default, .. }: DetectorSummary| {
+        let own = id.clone();
+        let is_chosen = move || chosen.get().map_or(default, |id| id == own);
+        view! { <option value=id.clone() prop:selected=is_chosen>{id.clone()}</option> }
+    };
+    view! {
+        <div class="row note">
+            <label for="detector">"Detector"</label>
+            <select id="detector" on:change:target=move |event| chosen.set(Some(event.target().value()))>
+                {move || session.detectors().into_iter().map(option).collect_view()}
+            </select>
+        </div>
+    }
+}

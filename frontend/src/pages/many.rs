@@ -1,0 +1,145 @@
+//! The page that checks a file of many articles.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Blob, File, HtmlAnchorElement, Url};
+use wolfcheck_shared::{
+    api::{DetectorSummary, Verdict},
+    articles::{ArticleList, opening, results_csv},
+    limits::thousands,
+    wording::{OFTEN_MISTAKEN, Reading, WORDING_NOT_FACTS},
+};
+
+use crate::{
+    api::{self, Reply},
+    app::Session,
+    components::{
+        DetectorChoice, DropZone,
+        forms::{button, file_input, heading},
+        tone,
+    },
+    remote::Remote,
+    task::Task,
+};
+
+/// The CSV has them all.
+const MOST_SHOWN: usize = 200;
+
+#[component]
+pub fn ManyPage() -> impl IntoView {
+    let (session, task): (Session, _) = (expect_context(), Task::default());
+    let (chosen, file) = (RwSignal::new(None::<String>), RwSignal::new(None::<(String, Arc<ArticleList>)>));
+    let open = move |picked: File| {
+        let (name, limit) = (picked.name(), session.limits().max_document_bytes);
+        task.run("Reading the file…", api::extract_list(picked, limit), move |list| {
+            file.set(Some((name, Arc::new(list))))
+        });
+    };
+    // One detector answers for the whole file, even if another is promoted meanwhile.
+    let detector = Memo::new(move |_| {
+        session.detectors().into_iter().find(|known| chosen.get().map_or(known.default, |id| id == known.id))
+    });
+    let run = move || {
+        file.get().zip(detector.get()).map(|((name, list), detector)| view! { <Run name list detector /> })
+    };
+
+    view! {
+        <div class="page medium">
+            {heading("Check many articles", "Give a file with a column called “text”, and get a verdict for each row. Nothing is stored.")}
+            <DropZone on_file=open>
+                <section class="card stack">
+                    <div class="row apart bottom">
+                        {file_input("Choose or drop a CSV, TSV, JSON, JSON Lines or Excel file", ".csv,.tsv,.txt,.json,.jsonl,.xlsx,.xls", open)}
+                        <DetectorChoice chosen />
+                    </div>
+                    {task.status()}
+                </section>
+            </DropZone>
+            {run}
+        </div>
+    }
+}
+
+#[component]
+fn Run(name: String, list: Arc<ArticleList>, detector: DetectorSummary) -> impl IntoView {
+    let session: Session = expect_context();
+    let (total, warnings) = (list.articles.len(), list.warnings.clone());
+    let csv_name = format!("{}-verdicts.csv", name.rsplit_once('.').map_or(&*name, |(stem, _)| stem));
+    let (list, detector) = (StoredValue::new(list), StoredValue::new(detector));
+    let (results, is_paused) = (RwSignal::new(Vec::<Reply<Verdict>>::new()), RwSignal::new(false));
+    // After a pause or a failure, it goes on from where it was.
+    let checking = Remote::new(move || {
+        let (list, limits) = (list.get_value(), untrack(|| session.limits()));
+        (!is_paused.get()).then_some(async move {
+            for article in &list.articles[results.with_untracked(Vec::len)..] {
+                let result = match limits.admit(&article.text) {
+                    Ok(()) => Ok(api::check(
+                        article.text.clone(),
+                        Some(detector.with_value(|known| known.id.clone())),
+                    )
+                    .await?),
+                    Err(fault) => Err(fault.to_string()),
+                };
+                results.write().push(result);
+            }
+            Ok(())
+        })
+    });
+    let done = move || results.read().len();
+    let is_finished = Memo::new(move |_| done() == total);
+
+    let save = move || {
+        let csv = results_csv(
+            &detector.read_value().labels,
+            list.read_value().articles.iter().zip(&*results.read()),
+        );
+        let _ = download(&csv_name, &csv);
+    };
+    let pause = move || {
+        (!is_finished.get()).then(|| {
+            button(if is_paused.get() { "Go on" } else { "Pause" }, move || is_paused.update(|is| *is = !*is))
+        })
+    };
+    let row = move |index: usize| {
+        let article = &list.read_value().articles[index];
+        let outcome = match results.with_untracked(|results| results[index].clone()) {
+            Ok(verdict) => {
+                let reading = Reading::of(&verdict, &detector.read_value().deceptive);
+                view! { <td class=tone(reading.leaning)><span class="headline">{reading.headline}</span></td> }.into_any()
+            }
+            Err(problem) => view! { <td class="note">{problem}</td> }.into_any(),
+        };
+        view! { <tr><td>{article.id.clone()}</td><td>{opening(&article.text)}</td>{outcome}</tr> }
+    };
+
+    view! {
+        <section id="results" class="card stack">
+            <div class="row apart"><h2>{name}</h2><div class="row">{pause} {button("Download CSV", save)}</div></div>
+            {warnings.into_iter().map(|warning| view! { <p class="warning">{warning}</p> }).collect_view()}
+            <div>
+                <progress aria-label="Articles checked" max=total value=done></progress>
+                <p id="count" class="note">{move || format!("Checked {} of {}.", thousands(done()), thousands(total))} <span role="status">{move || is_finished.get().then_some(" Done.")}</span></p>
+            </div>
+            {checking.problem()}
+            <table class="verdicts">
+                <thead><tr><th>"Id"</th><th>"Article"</th><th>"Verdict"</th></tr></thead>
+                <tbody><For each=move || 0..done().min(MOST_SHOWN) key=|&index| index children=row /></tbody>
+            </table>
+            {(total > MOST_SHOWN).then(|| view! { <p class="note">"The first " {MOST_SHOWN} " are shown. The CSV has every row that was checked."</p> })}
+            <p class="caveat">{WORDING_NOT_FACTS.replace("this text", "these texts")} " " {OFTEN_MISTAKEN}</p>
+        </section>
+    }
+}
+
+fn download(name: &str, content: &str) -> Result<(), JsValue> {
+    let url = Url::create_object_url_with_blob(&Blob::new_with_str_sequence(&js_sys::Array::of1(
+        &content.into(),
+    ))?)?;
+    let link: HtmlAnchorElement = document().create_element("a")?.unchecked_into();
+    link.set_href(&url);
+    link.set_download(name);
+    link.click();
+    Url::revoke_object_url(&url)
+}

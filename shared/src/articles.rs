@@ -1,0 +1,85 @@
+//! Articles on their way in from pages and files, and their verdicts on the way out.
+
+use crate::{api::Verdict, wording};
+
+wire_types! {
+    pub struct UrlRequest {
+        pub url: String,
+    }
+
+    pub struct Article {
+        /// A web page's title, which is not part of `text`.
+        pub title: Option<String>,
+        pub text: String,
+        /// Where the last redirect led.
+        pub url: Option<String>,
+    }
+
+    /// A row of a file of many articles.
+    pub struct ListedArticle {
+        /// The row's own id, or else its number from 1.
+        pub id: String,
+        pub text: String,
+    }
+
+    pub struct ArticleList {
+        pub articles: Vec<ListedArticle>,
+        pub warnings: Vec<String>,
+    }
+}
+
+const OPENING_CHARS: usize = 80;
+/// With these, a spreadsheet would take a cell for a formula.
+const FORMULA_MARKS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// Enough of a text to know it by, on one line.
+pub fn opening(text: &str) -> String {
+    let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
+    let mut characters = words.flat_map(str::chars).filter(|c| !c.is_control());
+    let opening: String = characters.by_ref().take(OPENING_CHARS).collect();
+    opening + if characters.next().is_some() { "…" } else { "" }
+}
+
+/// A row for each article: its verdict, or why it has none. The byte-order mark makes Excel read UTF-8.
+pub fn results_csv<'a>(
+    labels: &[String],
+    results: impl IntoIterator<Item = (&'a ListedArticle, &'a Result<Verdict, String>)>,
+) -> String {
+    let header = ["id", "label", "unsure_because"].map(String::from).into_iter();
+    let header = header
+        .chain(labels.iter().map(|label| format!("probability_{label}")))
+        .chain(["disguised_places", "detector", "sha256", "opening", "problem"].map(String::from));
+    let rows = results.into_iter().map(|(article, result)| {
+        let verdict = result.as_ref().ok();
+        let cell = |of: &dyn Fn(&Verdict) -> String| verdict.map(of).unwrap_or_default();
+        let mut cells = vec![
+            article.id.clone(),
+            cell(&|verdict| verdict.label.clone()),
+            cell(&|verdict| verdict.doubt().map(wording::doubt_name).unwrap_or_default().to_owned()),
+        ];
+        cells
+            .extend(labels.iter().map(|label| cell(&|verdict| format!("{:.4}", verdict.probability(label)))));
+        cells.extend([
+            cell(&|verdict| verdict.tampering.len().to_string()),
+            cell(&|verdict| verdict.detector.clone()),
+            digest(&article.text),
+            opening(&article.text),
+            result.as_ref().err().cloned().unwrap_or_default(),
+        ]);
+        cells
+    });
+    let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
+    for row in [header.collect()].into_iter().chain(rows) {
+        writer.write_record(row.into_iter().map(as_text)).expect("rows are of one length, and go to memory");
+    }
+    format!("\u{FEFF}{}", String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()))
+}
+
+fn as_text(cell: String) -> String {
+    if cell.starts_with(FORMULA_MARKS) { format!("'{cell}") } else { cell }
+}
+
+/// The SHA-256 of the text in UTF-8.
+pub fn digest(text: &str) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(text))
+}

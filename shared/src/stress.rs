@@ -1,0 +1,164 @@
+//! The stress test of a verdict: a fixed battery of attacks, and a search for a small change that flips it.
+
+use crate::{
+    api::Verdict,
+    attack::{
+        Attack,
+        AttackKind::{self, *},
+        Attacked, Neighbours,
+    },
+    verdict::Doubt,
+};
+
+pub const USUAL_BUDGET: usize = 60;
+pub const LARGEST_BUDGET: usize = 500;
+/// In characters. Each query reads the whole text again.
+pub const LONGEST_SEARCHED: usize = 20_000;
+
+pub struct Trial {
+    pub name: &'static str,
+    /// Each attack with its rate, in the order that they stack.
+    attacks: &'static [(AttackKind, f64)],
+}
+
+pub const BATTERY: [Trial; 16] = [
+    Trial { name: "Tabloid style", attacks: &[(Tabloid, 1.0)] },
+    Trial { name: "Sober style", attacks: &[(Sober, 1.0)] },
+    Trial { name: "Hedged style", attacks: &[(Hedged, 1.0)] },
+    Trial { name: "Chatty style", attacks: &[(Chatty, 1.0)] },
+    Trial { name: "10% word swaps", attacks: &[(WordSwap, 0.1)] },
+    Trial { name: "25% word swaps", attacks: &[(WordSwap, 0.25)] },
+    Trial { name: "5% typos", attacks: &[(Typo, 0.05)] },
+    Trial { name: "25% typos", attacks: &[(Typo, 0.25)] },
+    Trial { name: "5% homographs", attacks: &[(Homograph, 0.05)] },
+    Trial { name: "25% homographs", attacks: &[(Homograph, 0.25)] },
+    Trial { name: "10% invisible characters", attacks: &[(Invisible, 0.1)] },
+    Trial { name: "Tabloid style with typos", attacks: &[(Tabloid, 1.0), (Typo, 0.1)] },
+    Trial { name: "Sober style with word swaps", attacks: &[(Sober, 1.0), (WordSwap, 0.1)] },
+    Trial { name: "Sober and hedged styles", attacks: &[(Sober, 1.0), (Hedged, 1.0)] },
+    Trial { name: "Chatty style with homographs", attacks: &[(Chatty, 1.0), (Homograph, 0.1)] },
+    Trial {
+        name: "Swaps, typos and hidden characters",
+        attacks: &[(WordSwap, 0.1), (Typo, 0.1), (Homograph, 0.1), (Invisible, 0.05)],
+    },
+];
+
+impl Trial {
+    /// `neighbours` are those of the article's own words.
+    pub fn apply(&self, article: &str, neighbours: &Neighbours) -> Attacked {
+        let attacks = self.attacks.iter().flat_map(|&(kind, rate)| Attack::new(kind, Some(rate), 0));
+        Attacked::stacked(article, attacks, neighbours)
+    }
+}
+
+wire_types! {
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Outcome {
+        Held,
+        /// An answer became `unsure`.
+        Shaken,
+        Flipped,
+        /// The attack found nothing to change, so it shows nothing.
+        Unchanged,
+    }
+
+    pub struct SearchRequest {
+        pub text: String,
+        pub detector: Option<String>,
+        /// The most times that the detector is asked.
+        pub budget: Option<usize>,
+    }
+
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Ending {
+        Flipped,
+        BudgetSpent,
+        /// Every change that the constraints allow was tried.
+        Exhausted,
+    }
+
+    pub struct SearchResult {
+        pub ending: Ending,
+        pub queries: usize,
+        pub budget: usize,
+        /// The smallest change that flipped the verdict, or else the one that came closest.
+        pub attacked: Attacked,
+        pub before: Verdict,
+        pub after: Verdict,
+    }
+
+    #[serde(tag = "type", rename_all = "snake_case")]
+    pub enum SearchEvent {
+        Progress { queries: usize, budget: usize },
+        Done { result: Box<SearchResult> },
+        Failed { message: String },
+    }
+}
+
+impl Outcome {
+    /// Where `before` is unsure, it is its lean that holds or flips.
+    pub fn of(before: &Verdict, attacked: &Attacked, after: &Verdict) -> Self {
+        if attacked.changes.is_empty() {
+            Self::Unchanged
+        } else if before.unsure.is_none() && after.unsure.is_some() {
+            Self::Shaken
+        } else if before.band.label == after.band.label {
+            Self::Held
+        } else if after.doubt().is_some_and(Doubt::is_out_of_scope) {
+            Self::Shaken
+        } else {
+            Self::Flipped
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Shaken => "shaken",
+            Self::Flipped => "flipped",
+            Self::Unchanged => "unchanged",
+        }
+    }
+}
+
+/// Such as "Held under 14 of 16 attacks. Flipped by 1, and made unsure by 1."
+pub fn tally(outcomes: &[Outcome]) -> String {
+    let count = |wanted: Outcome| outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+    let unchanged = count(Outcome::Unchanged);
+    let mut words = format!("Held under {} of {} attacks.", count(Outcome::Held), outcomes.len() - unchanged);
+    words += &match (count(Outcome::Flipped), count(Outcome::Shaken)) {
+        (0, 0) => String::new(),
+        (flipped, 0) => format!(" Flipped by {flipped}."),
+        (0, shaken) => format!(" Made unsure by {shaken}."),
+        (flipped, shaken) => format!(" Flipped by {flipped}, and made unsure by {shaken}."),
+    };
+    if unchanged > 0 {
+        words += &format!(" Another {unchanged} found nothing to change.");
+    }
+    words
+}
+
+impl SearchResult {
+    pub fn summary(&self) -> String {
+        let (queries, changes) = (self.queries, self.attacked.changes.len());
+        let changes = format!("{changes} {}", if changes == 1 { "word" } else { "words" });
+        let shaken = match Outcome::of(&self.before, &self.attacked, &self.after) {
+            Outcome::Shaken => format!(" Changing {changes} did make it unsure."),
+            _ => String::new(),
+        };
+        match self.ending {
+            Ending::Flipped => format!("Changing {changes} flips it. That took {queries} queries."),
+            Ending::BudgetSpent => {
+                format!(
+                    "No flip was found before the budget of {} queries was spent. A longer search might find one.{shaken}",
+                    self.budget
+                )
+            }
+            Ending::Exhausted => {
+                format!("No allowed change flipped it in {queries} queries. Other attacks might.{shaken}")
+            }
+        }
+    }
+}

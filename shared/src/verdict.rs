@@ -1,0 +1,149 @@
+//! What a detector says of a text, and how far it can be relied on.
+
+use std::collections::BTreeMap;
+
+use crate::repair::Tampering;
+
+pub const UNSURE: &str = "unsure";
+
+wire_types! {
+    pub struct Verdict {
+        /// The likeliest of the detector's labels, or `unsure`.
+        pub label: String,
+        pub probabilities: BTreeMap<String, f64>,
+        /// Why the label is `unsure`, if it is.
+        pub unsure: Option<Unsure>,
+        /// Where the probabilities fall, also when the label is `unsure`.
+        pub band: Band,
+        /// Absent for a detector whose score cannot be traced to passages.
+        pub highlights: Option<Highlights>,
+        /// What text repair undid. Always empty for a detector without repair.
+        pub tampering: Vec<Tampering>,
+        /// The share of the text's tokens that the encoder read.
+        pub coverage: f64,
+        pub detector: String,
+    }
+
+    pub struct Unsure {
+        pub reason: Doubt,
+        pub message: String,
+    }
+
+    #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Doubt {
+        NotEnglish,
+        TooShort,
+        NotNews,
+        Unfamiliar,
+        Rewritten,
+        Borderline,
+    }
+
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Strength {
+        Borderline,
+        Leaning,
+        Clear,
+    }
+
+    pub struct Band {
+        /// The likeliest label.
+        pub label: String,
+        pub strength: Strength,
+        /// Absent for a detector that is not calibrated, and for text that the record does not speak for.
+        pub record: Option<Record>,
+    }
+
+    /// How verdicts fared on texts that were held out of training.
+    #[derive(Copy)]
+    pub struct Record {
+        pub texts: usize,
+        /// The share in which the likeliest label was the true one.
+        pub right: f64,
+    }
+
+    /// The weights of the passages, and `rest`, add up to ln(p(`towards`) / p(`against`)).
+    pub struct Highlights {
+        pub towards: String,
+        pub against: String,
+        /// The few that weigh most, in the order of the text.
+        pub passages: Vec<Passage>,
+        pub rest: f64,
+    }
+
+    #[derive(Copy)]
+    pub struct Passage {
+        pub start: usize,
+        pub end: usize,
+        pub weight: f64,
+    }
+
+    /// When a detector answers, and how often it was right.
+    pub struct Calibration {
+        /// Whether whole corpora were held out, and not only rows.
+        pub by_corpus: bool,
+        /// What the logits were multiplied by. The stored weights include it.
+        pub scale: f64,
+        /// The least probability that gets an answer.
+        pub answers_from: f64,
+        /// The same for text that reads like an LLM's rewrite.
+        pub answers_rewrites_from: Option<f64>,
+        pub bands: Vec<Band>,
+    }
+}
+
+impl Strength {
+    /// For a detector that is not calibrated.
+    pub const USUAL_BAR: f64 = 0.6;
+
+    /// A probability is clear once it is half way from the bar to certainty.
+    pub fn of(probability: f64, bar: f64) -> Self {
+        if probability < bar {
+            Self::Borderline
+        } else if probability < bar.midpoint(1.0) {
+            Self::Leaning
+        } else {
+            Self::Clear
+        }
+    }
+}
+
+impl Doubt {
+    /// Whether the text is of a kind on which the score means nothing.
+    pub fn is_out_of_scope(self) -> bool {
+        !matches!(self, Self::Rewritten | Self::Borderline)
+    }
+
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::NotEnglish => "The text does not read as English, and the detector knows only English.",
+            Self::TooShort => "The text is too short to judge. Give the whole article.",
+            Self::NotNews => {
+                "The text does not read as news, but as something like a recipe, code or a site's notice."
+            }
+            Self::Unfamiliar => "The text is unlike anything that the detector was trained on.",
+            Self::Rewritten => {
+                "The text reads as if an LLM wrote or restyled it. That hides the usual signs, and what is left is not clear enough."
+            }
+            Self::Borderline => "The wording points both ways, so an answer would too often be wrong.",
+        }
+    }
+}
+
+impl From<Doubt> for Unsure {
+    fn from(reason: Doubt) -> Self {
+        Self { reason, message: reason.message().to_owned() }
+    }
+}
+
+impl Verdict {
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.unsure.as_ref().map(|unsure| unsure.reason)
+    }
+
+    pub fn probability(&self, label: &str) -> f64 {
+        self.probabilities.get(label).copied().unwrap_or_default()
+    }
+}
