@@ -23,7 +23,7 @@ struct Taken {
 }
 
 #[component]
-pub fn Sources(on_article: impl Fn() + Copy + 'static, children: Children) -> impl IntoView {
+pub fn Sources(on_article: impl Fn() + Copy + Send + 'static, children: Children) -> impl IntoView {
     let (session, task): (Session, _) = (expect_context(), Task::default());
     let (address, taken) = (RwSignal::new(String::new()), RwSignal::new(None::<Taken>));
     let show = move |Article { title, text, url }: Article, file_name: Option<String>| {
