@@ -84,8 +84,9 @@ wire_types! {
     pub struct Calibration {
         /// Whether whole corpora were held out, and not only rows.
         pub by_corpus: bool,
-        /// What the logits were multiplied by. The stored weights include it.
+        /// What the logits were multiplied by, and what was then added for each label. The stored weights include both.
         pub scale: f64,
+        pub offsets: Vec<f64>,
         /// The least probability that gets an answer.
         pub answers_from: f64,
         /// The same for text that reads like an LLM's rewrite.

@@ -12,6 +12,8 @@ const FEWEST_TEXTS: usize = 100;
 /// In percent. Past these, a weak detector would never answer.
 const HIGHEST_BAR: u32 = 90;
 const HIGHEST_BAR_FOR_REWRITES: u32 = 97;
+const OFFSET_ROUNDS: usize = 3;
+const OFFSET_STEPS: usize = 30;
 
 pub struct HeldOut {
     pub class: usize,
@@ -33,14 +35,17 @@ pub fn fit(
     if originals.len() < FEWEST_TEXTS {
         return None;
     }
-    // One factor for all logits leaves the likeliest label as it was.
-    let loss = |scale: f64| {
-        weighed(originals, scale).iter().map(|(row, weight)| -weight * row.of_truth().ln()).sum::<f64>()
-    };
-    let scales = (5..=200).map(|percent| f64::from(percent) / 100.0);
-    let (scale, _) = scales.map(|scale| (scale, loss(scale))).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let mut offsets = Array1::zeros(labels.len());
+    let mut scale = best_scale(originals, &offsets)?;
+    // On a new corpus, a detector tends to favour one label. On its own corpora, training has evened that out.
+    if by_corpus {
+        for _ in 0..OFFSET_ROUNDS {
+            offsets = even_offsets(originals, scale, offsets);
+            scale = best_scale(originals, &offsets)?;
+        }
+    }
 
-    let rows = weighed(originals, scale);
+    let rows = weighed(originals, scale, &offsets);
     let answers_from = bar(&rows, HIGHEST_BAR);
     let bands = labels.iter().enumerate().cartesian_product([
         Strength::Clear,
@@ -59,18 +64,40 @@ pub fn fit(
         scale,
         answers_from,
         answers_rewrites_from: (rewrites.len() >= FEWEST_TEXTS)
-            .then(|| bar(&weighed(rewrites, scale), HIGHEST_BAR_FOR_REWRITES))
+            .then(|| bar(&weighed(rewrites, scale, &offsets), HIGHEST_BAR_FOR_REWRITES))
             .filter(|&bar| bar > answers_from),
         bands: bands.collect(),
+        offsets: offsets.to_vec(),
     })
 }
 
+fn best_scale(rows: &[HeldOut], offsets: &Array1<f64>) -> Option<f64> {
+    let loss = |scale: f64| {
+        weighed(rows, scale, offsets).iter().map(|(row, weight)| -weight * row.of_truth().ln()).sum::<f64>()
+    };
+    let scales = (5..=200).map(|percent| f64::from(percent) / 100.0);
+    Some(scales.map(|scale| (scale, loss(scale))).min_by(|a, b| a.1.total_cmp(&b.1))?.0)
+}
+
+/// Iterative scaling, until each class is expected as often as it occurs.
+fn even_offsets(rows: &[HeldOut], scale: f64, mut offsets: Array1<f64>) -> Array1<f64> {
+    for _ in 0..OFFSET_STEPS {
+        let [mut found, mut expected] = [(); 2].map(|()| Array1::<f64>::zeros(offsets.len()));
+        for (row, weight) in weighed(rows, scale, &offsets) {
+            found[row.class] += weight;
+            expected.scaled_add(weight, &Array1::from(row.probabilities));
+        }
+        offsets += &(found / expected).ln();
+    }
+    offsets
+}
+
 /// Within a unit, every class counts the same.
-fn weighed(rows: &[HeldOut], scale: f64) -> Vec<Weighed> {
+fn weighed(rows: &[HeldOut], scale: f64, offsets: &Array1<f64>) -> Vec<Weighed> {
     let sizes = rows.iter().counts_by(|row| (row.unit, row.class));
     let weigh = |row: &HeldOut| {
         (
-            Prediction { class: row.class, probabilities: softmax(&(&row.logits * scale)) },
+            Prediction { class: row.class, probabilities: softmax(&(&row.logits * scale + offsets)) },
             1.0 / sizes[&(row.unit, row.class)] as f64,
         )
     };

@@ -22,7 +22,7 @@ pub const PENALTY_WITHOUT_FOLDS: f64 = 100.0;
 /// A row for each example.
 type Logits = Vec<Array1<f64>>;
 
-/// The detector's logits are the mean of the branches', times the calibration's scale.
+/// The detector's logits are the mean of the branches', times the calibration's scale, plus its offsets.
 pub struct Trained<Head> {
     pub gate: Option<Head>,
     /// By branch, then by topic.

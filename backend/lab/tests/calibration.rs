@@ -41,6 +41,17 @@ fn overconfidence_is_scaled_away_and_each_band_has_its_record() {
 }
 
 #[test]
+fn a_lean_towards_one_label_on_new_corpora_is_taken_out() {
+    let mut rows = simulated(4_000, 0.5, 0);
+    rows.iter_mut().for_each(|row| row.logits[0] += 2.0);
+    let Calibration { scale, offsets, .. } = calibrated(&rows, &[]).unwrap();
+    assert!(
+        (scale - 0.5).abs() < 0.05 && (offsets[1] - offsets[0] - 1.0).abs() < 0.15,
+        "{scale} {offsets:?}"
+    );
+}
+
+#[test]
 fn a_small_corpus_counts_as_much_as_a_large_one() {
     let rows: Vec<_> = simulated(5_000, 1.0, 0).into_iter().chain(simulated(200, 0.0, 1)).collect();
     assert!(calibrated(&rows, &[]).unwrap().scale < 0.3);

@@ -18,7 +18,7 @@ pub struct HeadArgs {
     /// Add a branch that reads tokens and pairs of tokens
     #[arg(long)]
     bag_of_words: bool,
-    /// How strongly a rewrite is pulled towards its original's score; try 0.05
+    /// How strongly a rewrite is pulled towards its original's score; try 0.02
     #[arg(long, default_value_t = 0.0, value_name = "WEIGHT")]
     consistency: f64,
     /// Corpora that get heads of their own; may be repeated

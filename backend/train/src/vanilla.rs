@@ -126,6 +126,9 @@ fn fit_heads(run: &Run, options: &HeadOptions) -> Result<Trained> {
 
     let factor =
         calibration.as_ref().map_or(1.0, |calibration| calibration.scale) as f32 / heads.len() as f32;
+    let mut output = stacked(&heads[0], factor)?;
+    let offsets = calibration.iter().flat_map(|calibration| &calibration.offsets).cycle();
+    output.bias.iter_mut().zip(offsets).for_each(|(bias, &offset)| *bias += offset as f32);
     let has_bar_for_rewrites =
         calibration.as_ref().is_some_and(|calibration| calibration.answers_rewrites_from.is_some());
     let (typical, farthest) = screens::typical(vectors.0.view())?.unzip();
@@ -139,7 +142,7 @@ fn fit_heads(run: &Run, options: &HeadOptions) -> Result<Trained> {
             .transpose()?,
         rewritten: has_bar_for_rewrites.then(|| screens::rewritten(corpus, vectors.0.view())).transpose()?,
         typical,
-        ..Weights::linear(stacked(&heads[0], factor)?)
+        ..Weights::linear(output)
     };
     let settings = json!({
         "depth": recipe.depth, "penalty": penalties[0], "penalty_for_words": penalties.get(1),

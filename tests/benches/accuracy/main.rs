@@ -85,7 +85,7 @@ fn politifact_alone(sandbox: &Sandbox, table: &mut Table) {
     let rewrites = TONES.map(|tone| format!("--rewrites politifact/train.{tone}.jsonl")).join(" ");
     let by_seed = (0..SEEDS).map(|seed| {
         let name = format!("politifact-{seed}");
-        sandbox.json(&format!("train --name {name} --seed {seed} --train politifact/train.jsonl {rewrites} --bag-of-words --consistency 0.05"));
+        sandbox.json(&format!("train --name {name} --seed {seed} --train politifact/train.jsonl {rewrites} --bag-of-words --consistency 0.02"));
         evaluate(sandbox, &name, &attacked("politifact/test.attack"))
     });
     table.score(
