@@ -174,7 +174,7 @@ fn a_team_can_train_with_the_starters_options() {
     assert_eq!(verdict(&format!("{} 3", THEMES[2]))["unsure"]["reason"], "not_news");
 
     sandbox.json(&format!("{train} --without d --name fewer"));
-    sandbox.write("article.txt", "jjj ".repeat(40));
+    sandbox.write("article.txt", "?!".repeat(20) + " ? !");
     assert_eq!(sandbox.json("check article.txt --detector fewer")["unsure"]["reason"], "unfamiliar");
     let scores = sandbox.json("evaluate --detector fewer --data corpora.csv");
     assert_eq!(

@@ -48,27 +48,32 @@ pub struct Gate<Head> {
 }
 
 impl<Head> Experts<'_, Head> {
+    /// It learns from originals alone. Otherwise any LLM's prose would go to the topic that has rewrites.
     pub fn fit_gate(&self, fold: &Fold) -> Result<Gate<Head>> {
         let topics = fold.train.iter().map(|&row| self.topics[row]).sorted().dedup().collect_vec();
-        let lesson = Lesson {
-            rows: fold.train.clone(),
-            classes: fold
-                .train
-                .iter()
-                .map(|&row| topics.partition_point(|&topic| topic < self.topics[row]))
-                .collect(),
-            class_count: topics.len(),
-            row_weights: vec![1.0; fold.train.len()],
-            pairs: Vec::new(),
-            consistency: 0.0,
-        };
+        let lesson = self.lesson(fold, topics.len(), |row| {
+            let class = topics.partition_point(|&topic| topic < self.topics[row]);
+            (class, f64::from(self.corpus.examples[row].original.is_none()))
+        });
         let head = (topics.len() > 1).then(|| self.branches[0].fit(&lesson, GATE_PENALTY)).transpose()?;
         Ok(Gate { topics, head })
     }
 
     /// A head for each of the gate's topics.
     pub fn fit(&self, fold: &Fold, gate: &Gate<Head>, branch: usize, penalty: f64) -> Result<Vec<Head>> {
-        let examples = &self.corpus.examples;
+        let lesson = |topic: usize| {
+            self.lesson(fold, self.corpus.labels.len(), |row| {
+                (
+                    self.corpus.examples[row].class,
+                    if self.topics[row] == topic { 1.0 } else { OTHER_TOPICS_WEIGHT },
+                )
+            })
+        };
+        gate.topics.iter().map(|&topic| self.branches[branch].fit(&lesson(topic), penalty)).collect()
+    }
+
+    /// `teach` gives a training row's class and weight.
+    fn lesson(&self, fold: &Fold, class_count: usize, teach: impl Fn(usize) -> (usize, f64)) -> Lesson {
         let is_consistent = self.consistency > 0.0;
         let rows = fold
             .train
@@ -78,23 +83,12 @@ impl<Head> Experts<'_, Head> {
             .sorted()
             .collect_vec();
         let pair = |(place, &row): (usize, &usize)| {
-            Some((place, rows.binary_search(&examples[row].original?).ok()?))
+            Some((place, rows.binary_search(&self.corpus.examples[row].original?).ok()?))
         };
-        let lesson = |topic: usize| Lesson {
-            classes: rows.iter().map(|&row| examples[row].class).collect(),
-            class_count: self.corpus.labels.len(),
-            row_weights: (rows.iter())
-                .map(|row| match fold.train.binary_search(row) {
-                    Err(_) => 0.0,
-                    Ok(_) if self.topics[*row] == topic => 1.0,
-                    Ok(_) => OTHER_TOPICS_WEIGHT,
-                })
-                .collect(),
-            pairs: rows.iter().enumerate().filter(|_| is_consistent).filter_map(pair).collect(),
-            consistency: self.consistency,
-            rows: rows.clone(),
-        };
-        gate.topics.iter().map(|&topic| self.branches[branch].fit(&lesson(topic), penalty)).collect()
+        let pairs = rows.iter().enumerate().filter(|_| is_consistent).filter_map(pair).collect();
+        let taught = rows.iter().map(|row| fold.train.binary_search(row).map_or((0, 0.0), |_| teach(*row)));
+        let (classes, row_weights) = taught.unzip();
+        Lesson { rows, classes, class_count, row_weights, pairs, consistency: self.consistency }
     }
 
     /// The heads' logits, mixed by the gate.

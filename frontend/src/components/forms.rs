@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use web_sys::File;
 
-/// `kind` is the input's type. `name` is its id, and its hint to password managers.
+/// `kind` is the input's type. `name` is its id, and its hint to password managers if it is one of theirs.
 pub fn input(
     label: &'static str,
     kind: &'static str,
@@ -20,7 +20,8 @@ pub fn input_with_hint(
     value: RwSignal<String>,
     hint: Option<&'static str>,
 ) -> AnyView {
-    view! { <label class="field">{label}<input id=name type=kind step="any" autocomplete=name placeholder=hint bind:value=value /></label> }.into_any()
+    let purpose = if name == "username" || kind == "password" { name } else { "off" };
+    view! { <label class="field">{label}<input id=name type=kind step="any" autocomplete=purpose placeholder=hint bind:value=value /></label> }.into_any()
 }
 
 /// `options` are values with their words.
