@@ -100,6 +100,7 @@ impl Shelf {
 
     /// An id that was made from the weights names the same detector, so the earlier copy stands.
     pub fn save(&self, bundle: &Bundle) -> Result<()> {
+        prepare_folder(&self.folder)?;
         let is_saved =
             self.load(&bundle.card.id).is_ok_and(|saved| saved.card.components == bundle.card.components);
         if is_saved { Ok(()) } else { write_bundle(bundle, &self.folder) }

@@ -137,7 +137,7 @@ impl Worker {
         let run = Run {
             recipe: &job.request.recipe,
             data: Data::join(&[dataset], &[], &job.mapping.deceptive)?,
-            name: Some(job.request.name.clone().unwrap_or_else(|| format!("adstyle-{}", job.id))),
+            name: Some(job.detector_name()),
             description: None,
             encoders: &self.encoders,
             cache_dir: &self.settings.cache_dir,
@@ -155,7 +155,6 @@ impl Worker {
         )?;
 
         self.handle.block_on(self.store.ensure_current(attempt))?;
-        self.settings.shelf().prepare(None)?;
         self.settings.shelf().save(&trained.bundle)?;
         watcher(Event::Saved {
             detector: trained.bundle.card.id.clone(),

@@ -163,3 +163,9 @@ wire_types! {
         pub previous: Option<String>,
     }
 }
+
+impl Job {
+    pub fn detector_name(&self) -> String {
+        self.request.name.clone().unwrap_or_else(|| format!("adstyle-{}", self.id))
+    }
+}

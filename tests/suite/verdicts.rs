@@ -173,9 +173,11 @@ fn a_team_can_train_with_the_starters_options() {
     check_adds_up(&serde_json::from_value(known).unwrap());
     assert_eq!(verdict(&format!("{} 3", THEMES[2]))["unsure"]["reason"], "not_news");
 
-    sandbox.json(&format!("{train} --without d --name fewer"));
+    sandbox.json("train --train corpora.csv --name plain");
     sandbox.write("article.txt", "?!".repeat(20) + " ? !");
-    assert_eq!(sandbox.json("check article.txt --detector fewer")["unsure"]["reason"], "unfamiliar");
+    assert_eq!(sandbox.json("check article.txt --detector plain")["unsure"]["reason"], "unfamiliar");
+
+    sandbox.json(&format!("{train} --without d --name fewer"));
     let scores = sandbox.json("evaluate --detector fewer --data corpora.csv");
     assert_eq!(
         (&scores["seen_in_training"], &scores["bag_of_words"]["auc_interval"]),

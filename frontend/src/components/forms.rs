@@ -75,7 +75,7 @@ pub fn table<const COLUMNS: usize>(
         |cells| view! { <tr>{cells.into_iter().map(|cell| view! { <td>{cell}</td> }).collect_view()}</tr> },
     );
     let header = header.into_iter().map(|name| view! { <th>{name}</th> });
-    view! { <div class="scrolls"><table><thead><tr>{header.collect_view()}</tr></thead><tbody>{rows.collect_view()}</tbody></table></div> }.into_any()
+    view! { <div class="scrolls" tabindex="0"><table><thead><tr>{header.collect_view()}</tr></thead><tbody>{rows.collect_view()}</tbody></table></div> }.into_any()
 }
 
 /// An empty field is no number.

@@ -123,7 +123,7 @@ pub fn TrainPage() -> impl IntoView {
         })
     };
     let job_row = |job: Job| {
-        let title = job.request.name.unwrap_or_else(|| format!("adstyle-{}", job.id));
+        let title = job.detector_name();
         let about = format!("{} · {} · {}", job.dataset_name, job.created_by, &job.created[..10]);
         view! { <div class="row apart"><p><a href=format!("/jobs/{}", job.id)>{title}</a> " " <span class="note">{about}</span></p>{badge(job.state.name())}</div> }
     };

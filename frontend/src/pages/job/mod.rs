@@ -33,7 +33,7 @@ pub fn JobPage() -> impl IntoView {
 
 #[component]
 fn JobReport(job: Job) -> impl IntoView {
-    let (feed, recipe) = (Feed::follow(job.id.clone()), job.request.recipe);
+    let (feed, name, recipe) = (Feed::follow(job.id.clone()), job.detector_name(), job.request.recipe);
     let has_rounds = Memo::new(move |_| !feed.rounds.read().is_empty());
     let about = format!(
         "AdStyle on {}, with {}. Launched by {} on {}.",
@@ -43,7 +43,7 @@ fn JobReport(job: Job) -> impl IntoView {
         &job.created[..10]
     );
     view! {
-        <div><h1>{job.request.name.unwrap_or_else(|| format!("adstyle-{}", job.id))}</h1><p class="lede">{about}</p></div>
+        <div><h1>{name}</h1><p class="lede">{about}</p></div>
         <JobStatus id=job.id feed />
         <Show when=move || has_rounds.get()><Curves feed planned_rounds=recipe.rounds /></Show>
         <Candidates feed />
