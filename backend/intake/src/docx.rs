@@ -33,7 +33,7 @@ fn text_of(xml: &str) -> Result<String> {
                 "tab" => text.push('\t'),
                 "br" | "cr" => text.push('\n'),
                 "noBreakHyphen" => text.push('-'),
-                name if UNSHOWN.contains(&name) => drop(reader.read_to_end(element.name())?),
+                name if UNSHOWN.contains(&name) => _ = reader.read_to_end(element.name())?,
                 _ => {}
             },
             Event::End(element) => match element.local_name().as_ref() {
