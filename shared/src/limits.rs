@@ -21,7 +21,7 @@ pub struct Limits {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum TextError {
-    #[error("There is no text to read. Paste or type an article.")]
+    #[error("There is no text to read.")]
     Empty,
     #[error("The text is longer than the limit of {} characters. Try a part of it.", thousands(*.0))]
     TooLong(usize),
