@@ -71,14 +71,15 @@ fn starter(sandbox: &Sandbox, table: &mut Table) {
     let on = |files: &[String]| [evaluate(sandbox, "starter-hardened", files)];
     table.score("PolitiFact", "macro_f1", &on(&test_of("politifact")), Unset);
     table.score("PolitiFact attacked", "macro_f1", &on(&attacked("politifact/test.attack")), AtLeast(0.86));
-    table.score("GossipCop", "auc", &on(&test_of("gossipcop")), AtLeast(0.86));
-    table.score("GossipCop attacked", "auc", &on(&attacked("gossipcop/attacked")), AtLeast(0.76));
 
     let recovery = on(&test_of("recovery"));
     table.score("ReCOVery", "auc", &recovery, AtLeast(0.86));
     table.score("ReCOVery", "calibration_error", &recovery, AtMost(0.07));
     table.score("ReCOVery", "answered", &recovery, AtLeast(0.5));
     table.score("ReCOVery", "right_when_answered", &recovery, AtLeast(0.88));
+
+    table.score("GossipCop", "auc", &on(&test_of("gossipcop")), AtLeast(0.86));
+    table.score("GossipCop attacked", "auc", &on(&attacked("gossipcop/attacked")), AtLeast(0.76));
 }
 
 fn politifact_alone(sandbox: &Sandbox, table: &mut Table) {
