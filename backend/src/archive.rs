@@ -3,13 +3,12 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Seek},
-    path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wolfcheck_detect::{
     Detector,
-    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, WEIGHTS_FILE},
+    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, is_bundle_file},
     encoder,
 };
 
@@ -19,20 +18,24 @@ const GRAPH_FOLDER: &str = "onnx";
 
 /// The archive, in a file that has no name.
 pub fn export(catalog: &Catalog, id: &str) -> Result<File> {
-    let (bundle, detector, scratch) =
-        (catalog.shelf().load(id)?, catalog.detector(Some(id))?, catalog.shelf().scratch()?);
-    let encoder_files =
-        catalog.encoders().files_of(&bundle.card.components.encoder, bundle.encoder_files.as_deref())?;
+    let (bundle, scratch, encoders) =
+        (catalog.shelf().load(id)?, catalog.shelf().scratch()?, catalog.encoders());
     let mut archive = tar::Builder::new(tempfile::tempfile_in(&scratch)?);
     archive.mode(tar::HeaderMode::Deterministic);
-    for (name, bytes) in bundle.to_files()? {
-        fs::write(scratch.path().join(name), bytes)?;
-        archive.append_path_with_name(scratch.path().join(name), name)?;
+    for (place, part) in bundle.parts() {
+        for (name, bytes) in part.to_files()? {
+            fs::write(scratch.path().join(name), bytes)?;
+            archive.append_path_with_name(scratch.path().join(name), place.join(name))?;
+        }
+        let (Some(id), own) = (part.card.components.encoder(), part.encoder_files.as_deref()) else {
+            continue;
+        };
+        let files = encoders.files_of(id, own)?;
+        for name in encoder::FILES {
+            archive.append_path_with_name(files.join(name), place.join(ENCODER_FOLDER).join(name))?;
+        }
+        archive.append_dir_all(place.join(GRAPH_FOLDER), encoders.open(id, own)?.folder())?;
     }
-    for name in encoder::FILES {
-        archive.append_path_with_name(encoder_files.join(name), Path::new(ENCODER_FOLDER).join(name))?;
-    }
-    archive.append_dir_all(GRAPH_FOLDER, detector.encoder().folder())?;
     let mut file = archive.into_inner()?;
     file.rewind()?;
     Ok(file)
@@ -49,26 +52,25 @@ pub fn import(
     max_tokens: usize,
 ) -> Result<String> {
     let scratch = catalog.shelf().scratch()?;
-    let encoder_files = scratch.path().join(ENCODER_FOLDER);
-    fs::create_dir(&encoder_files)?;
-    let expected = encoder::FILES.map(|name| format!("{ENCODER_FOLDER}/{name}"));
     let not_ours = "This is not an exported Wolfcheck detector";
     for entry in tar::Archive::new(archive).entries()? {
         let mut entry = entry.ok().context(not_ours)?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();
-        if entry.header().entry_type().is_file()
-            && (expected.contains(&path) || path == CARD_FILE || path == WEIGHTS_FILE)
-        {
-            io::copy(&mut entry, &mut File::create(scratch.path().join(path))?)?;
+        if entry.header().entry_type().is_file() && is_bundle_file(&path) {
+            let path = scratch.path().join(path);
+            fs::create_dir_all(path.parent().context(not_ours)?)?;
+            io::copy(&mut entry, &mut File::create(path)?)?;
         }
     }
-
-    let read = |name: &str| fs::read(scratch.path().join(name)).ok().context(not_ours);
-    let mut bundle = Bundle::from_files(&read(CARD_FILE)?, &read(WEIGHTS_FILE)?)?;
+    ensure!(scratch.path().join(CARD_FILE).exists(), not_ours);
+    let mut bundle = Bundle::read(scratch.path())?;
     bundle.card.id = name.unwrap_or(bundle.card.id);
     catalog.shelf().prepare(Some(&bundle.card.id))?;
-    bundle.encoder_files =
-        Some(catalog.encoders().files_of(&bundle.card.components.encoder, Some(&encoder_files))?);
+    for (place, part) in bundle.parts() {
+        if let Some(id) = part.card.components.encoder() {
+            catalog.encoders().files_of(id, Some(&scratch.path().join(place).join(ENCODER_FOLDER)))?;
+        }
+    }
     Detector::open(bundle.clone(), catalog.encoders(), max_tokens)?;
     catalog.shelf().save(&bundle)?;
     Ok(bundle.card.id)

@@ -78,7 +78,12 @@ impl Catalog {
         let space = match &mut *self.word_space.lock() {
             Some(space) => space.clone(),
             empty => empty
-                .insert(Arc::new(WordSpace::of(self.detector(Some(STARTER_HARDENED))?.encoder())?))
+                .insert(Arc::new(WordSpace::of(
+                    &*self
+                        .detector(Some(STARTER_HARDENED))?
+                        .encoder()
+                        .context("The starter has no encoder")?,
+                )?))
                 .clone(),
         };
         space.neighbours(words, is_wanted)

@@ -10,6 +10,7 @@ mod search;
 mod server;
 mod settings;
 mod shelf;
+mod study;
 mod worker;
 
 use std::{

@@ -41,6 +41,10 @@ impl Records {
         Self { folder: format!("checkpoints/{name}"), ..self }
     }
 
+    pub fn for_report(self, job: &str) -> Self {
+        Self { folder: format!("reports/{job}"), ..self }
+    }
+
     fn ensure_current(&self) -> Result<()> {
         self.attempt.iter().try_for_each(|attempt| self.handle.block_on(self.store.ensure_current(attempt)))
     }

@@ -1,12 +1,13 @@
 //! The search for a flip, against a real detector.
 
 use anyhow::{Result, ensure};
-use wolfcheck_detect::Detector;
+use base64::prelude::*;
+use wolfcheck_detect::{Detector, Post};
 use wolfcheck_lab::search::{Importance, Victim, smallest_flip};
 use wolfcheck_shared::{
     api::Verdict,
     attack::swappable_words,
-    limits::Limits,
+    limits::{Limits, PictureError},
     passages::Grain,
     span::byte_spans,
     stress::{LARGEST_BUDGET, LONGEST_SEARCHED, SearchRequest, SearchResult, USUAL_BUDGET},
@@ -32,22 +33,30 @@ pub fn search(
     );
     let detector = catalog.detector(request.detector.as_deref())?;
     let neighbours = catalog.neighbours(&swappable_words(text), is_wanted)?;
-    let victim = Queried { detector: &detector, is_wanted };
+    let picture = picture_file(request.picture.as_deref())?;
+    let victim = Queried { detector: &detector, picture: picture.as_deref(), is_wanted };
     smallest_flip(&victim, text, &neighbours, budget, &|queries| progress(queries, budget))
+}
+
+/// From a request's field.
+pub fn picture_file(base64: Option<&str>) -> Result<Option<Vec<u8>>, PictureError> {
+    base64.map(|file| BASE64_STANDARD.decode(file)).transpose().map_err(|_| PictureError::Unreadable)
 }
 
 struct Queried<'a> {
     detector: &'a Detector,
+    picture: Option<&'a [u8]>,
     is_wanted: &'a dyn Fn() -> bool,
 }
 
 impl Victim for Queried<'_> {
     fn verdict(&self, text: &str) -> Result<Verdict> {
-        Ok(self.detector.judge(text, self.is_wanted)?.0)
+        Ok(self.detector.judge(Post { text, picture: self.picture }, self.is_wanted)?.0)
     }
 
     fn explained(&self, text: &str) -> Result<(Verdict, Option<Vec<Importance>>)> {
-        let (verdict, words) = self.detector.weigh(text, Grain::Words, self.is_wanted)?;
+        let (verdict, words) =
+            self.detector.weigh(Post { text, picture: self.picture }, Grain::Words, self.is_wanted)?;
         let importance = words.map(|Highlights { towards, passages, .. }| {
             let sign = if towards == verdict.band.label { 1.0 } else { -1.0 };
             let spans = byte_spans(text, passages.iter().map(|word| word.start..word.end));
@@ -57,6 +66,6 @@ impl Victim for Queried<'_> {
     }
 
     fn repairs_text(&self) -> bool {
-        self.detector.card().components.reading.repair
+        self.detector.card().components.repairs_text()
     }
 }

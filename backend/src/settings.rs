@@ -71,6 +71,12 @@ pub struct Settings {
     /// Private networks that articles may be fetched from, such as 10.2.0.0/16. Every visitor can then read their pages
     #[arg(long, global = true, value_name = "NETWORK,…", value_delimiter = ',')]
     fetch_allow: Vec<Network>,
+    /// Private networks in which a member's study may ask a classifier, such as 127.0.0.1/32
+    #[arg(long, global = true, value_name = "NETWORK,…", value_delimiter = ',')]
+    pub classifier_allow: Vec<Network>,
+    /// The embeddings, lexicons and pictures that members' studies may use [default: `library` in the data folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub study_library: Option<PathBuf>,
     /// The largest dataset file
     #[arg(long, global = true, default_value_t = 512 << 20)]
     pub max_dataset_bytes: u64,

@@ -1,18 +1,14 @@
 //! Where detectors are kept: the starters inside the binary, and trained ones in the data folder.
 
 use std::{
-    fs::{self, File},
-    io::Write,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use rust_embed::Embed;
-use wolfcheck_detect::{
-    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, WEIGHTS_FILE},
-    encoder,
-};
+use wolfcheck_detect::bundle::{Bundle, CARD_FILE, Card, WEIGHTS_FILE};
 use wolfcheck_shared::api::{DetectorList, DetectorSummary, STARTER_HARDENED, STARTER_PLAIN};
 use wolfcheck_store::Refusal;
 
@@ -41,13 +37,13 @@ impl Shelf {
         Self { folder: data_dir.join("detectors") }
     }
 
-    /// A damaged detector is logged and left out, so that it does not hide the others.
+    /// A detector with a damaged card is logged and left out, so that it does not hide the others.
     pub fn list(&self, live: &str) -> DetectorList {
-        let bundles = self
+        let cards = self
             .ids()
             .into_iter()
-            .filter_map(|id| self.load(&id).inspect_err(|error| tracing::warn!("{error:#}")).ok());
-        let summaries = bundles.map(|Bundle { card, .. }| DetectorSummary {
+            .filter_map(|id| self.card(&id).inspect_err(|error| tracing::warn!("{error:#}")).ok());
+        let summaries = cards.map(|card| DetectorSummary {
             default: card.id == live,
             id: card.id,
             description: card.description,
@@ -55,35 +51,42 @@ impl Shelf {
             calibration: card.calibration,
             labels: card.labels,
             deceptive: card.deceptive,
-            repairs_text: card.components.reading.repair,
-            encoder: card.components.encoder.source,
+            repairs_text: card.components.repairs_text(),
+            reads_pictures: card.capabilities.pictures,
+            encoder: card.components.base().to_owned(),
             prompts: card.training.prompts,
         });
         DetectorList { detectors: summaries.collect() }
     }
 
+    pub fn card(&self, id: &str) -> Result<Card> {
+        let card = self.open(id, |folder| match Starters::get(&format!("{id}/{CARD_FILE}")) {
+            Some(file) => Card::parse(&file.data),
+            None => Card::parse(&fs::read(folder.join(CARD_FILE))?),
+        });
+        // A copied folder goes by its new name.
+        Ok(Card { id: id.to_owned(), ..card? })
+    }
+
     pub fn load(&self, id: &str) -> Result<Bundle> {
+        let mut bundle = self.open(id, |folder| {
+            match [CARD_FILE, WEIGHTS_FILE].map(|name| Starters::get(&format!("{id}/{name}"))) {
+                [Some(card), Some(weights)] => Bundle::from_files(&card.data, &weights.data),
+                _ => Bundle::read(folder),
+            }
+        })?;
+        id.clone_into(&mut bundle.card.id);
+        Ok(bundle)
+    }
+
+    fn open<T>(&self, id: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         // Only a listed id becomes part of a path.
         let ids = self.ids();
         ensure!(
             ids.iter().any(|known| known == id),
             UnknownDetector { wanted: id.chars().take(LONGEST_ID).collect(), known: ids.join(", ") }
         );
-        let read = |name: &str| match Starters::get(&format!("{id}/{name}")) {
-            Some(file) => Ok(file.data.into_owned()),
-            None => {
-                fs::read(self.folder.join(id).join(name)).with_context(|| format!("Could not read {name}"))
-            }
-        };
-        let open = || {
-            let mut bundle = Bundle::from_files(&read(CARD_FILE)?, &read(WEIGHTS_FILE)?)?;
-            // A copied folder goes by its new name.
-            id.clone_into(&mut bundle.card.id);
-            bundle.encoder_files =
-                Some(self.folder.join(id).join(ENCODER_FOLDER)).filter(|folder| folder.is_dir());
-            anyhow::Ok(bundle)
-        };
-        open().with_context(|| format!("The detector {id} cannot be opened"))
+        read(&self.folder.join(id)).with_context(|| format!("The detector {id} cannot be opened"))
     }
 
     /// Fails now if a detector could not be saved under this name later.
@@ -103,7 +106,7 @@ impl Shelf {
         prepare_folder(&self.folder)?;
         let is_saved =
             self.load(&bundle.card.id).is_ok_and(|saved| saved.card.components == bundle.card.components);
-        if is_saved { Ok(()) } else { write_bundle(bundle, &self.folder) }
+        if is_saved { Ok(()) } else { bundle.write(&self.folder.join(&bundle.card.id)) }
     }
 
     /// A folder for work in progress, on the same disk as the detectors.
@@ -136,27 +139,4 @@ pub fn ensure_valid_id(id: &str) -> Result<()> {
 pub fn prepare_folder(folder: &Path) -> Result<()> {
     let trial = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
     trial.map(drop).with_context(|| format!("Cannot write to {}", folder.display()))
-}
-
-/// The detector's folder appears in `parent` whole or not at all, and never replaces another.
-pub fn write_bundle(bundle: &Bundle, parent: &Path) -> Result<()> {
-    let folder = parent.join(&bundle.card.id);
-    let write = || -> Result<()> {
-        let draft = tempfile::tempdir_in(parent)?;
-        for (name, bytes) in bundle.to_files()? {
-            let mut file = File::create(draft.path().join(name))?;
-            file.write_all(&bytes)?;
-            file.sync_all()?;
-        }
-        if let Some(files) = &bundle.encoder_files {
-            let copies = draft.path().join(ENCODER_FOLDER);
-            fs::create_dir(&copies)?;
-            for name in encoder::FILES {
-                fs::copy(files.join(name), copies.join(name))?;
-                File::open(copies.join(name))?.sync_all()?;
-            }
-        }
-        Ok(fs::rename(draft.path(), &folder)?)
-    };
-    write().with_context(|| format!("Could not save {}", folder.display()))
 }

@@ -1,4 +1,4 @@
-//! The process that runs training jobs, so that a crash or a full GPU never takes verdicts down.
+//! The process that runs training jobs and studies, so that a crash or a full GPU never takes verdicts down.
 
 use std::{
     io,
@@ -12,16 +12,25 @@ use anyhow::Result;
 use clap::Args;
 use parking_lot::Mutex;
 use tokio::runtime::{Handle, Runtime};
-use wolfcheck_detect::encoder::Encoders;
+use wolfcheck_intake::Allowed;
 use wolfcheck_lab::adstyle::best_round;
+use wolfcheck_report::FILES;
 use wolfcheck_shared::{
     chat::LlmError,
+    study::Study,
+    team::Job,
     training::{Event, JobState},
 };
 use wolfcheck_store::{Attempt, Store, Superseded, is_disk_full};
-use wolfcheck_train::{Data, Keeper, PaidLlm, Run, adstyle};
+use wolfcheck_train::{Data, Keeper, PaidLlm, Run, Watcher, adstyle};
 
-use crate::{datasets, records::Records, settings::Settings};
+use crate::{
+    catalog::Catalog,
+    datasets,
+    records::Records,
+    settings::Settings,
+    study::{Classifiers, Site, TRAINEES_FILE},
+};
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 const DISK_RETRY: Duration = Duration::from_secs(3);
@@ -38,7 +47,7 @@ pub struct WorkerArgs {
 struct Worker {
     settings: Settings,
     store: Store,
-    encoders: Encoders,
+    catalog: Catalog,
     handle: Handle,
 }
 
@@ -67,14 +76,10 @@ pub fn work(args: WorkerArgs, settings: Settings) -> Result<()> {
             process::exit(0);
         });
     }
-    let runtime = Runtime::new()?;
+    let (catalog, runtime) = (settings.catalog()?, Runtime::new()?);
     let store = runtime.block_on(Store::open(&settings.data_dir))?;
-    let worker = Arc::new(Worker {
-        encoders: settings.encoders()?,
-        handle: runtime.handle().clone(),
-        store: store.clone(),
-        settings,
-    });
+    let worker =
+        Arc::new(Worker { catalog, handle: runtime.handle().clone(), store: store.clone(), settings });
     let outcome = runtime.block_on(store.work(move |job| {
         let worker = worker.clone();
         async move { tokio::task::spawn_blocking(move || worker.take(&job)).await? }
@@ -91,7 +96,7 @@ impl Worker {
             self.handle.block_on(self.store.record(&attempt, &Event::State { state, message }))
         };
         loop {
-            let ending = match self.train(&attempt) {
+            let ending = match self.run(&attempt) {
                 Ok(()) => Ok(()),
                 Err(error) if error.is::<Superseded>() || is_disk_full(&error) => Err(error),
                 Err(error) => match error.downcast_ref() {
@@ -117,10 +122,7 @@ impl Worker {
         }
     }
 
-    fn train(&self, attempt: &Attempt) -> Result<()> {
-        let job = self.handle.block_on(self.store.job(&attempt.job.id))?;
-        let file = self.handle.block_on(self.store.dataset_file(&job.request.dataset))?;
-        let dataset = datasets::parse(&job.dataset_name, &file, &job.mapping, &self.settings)?;
+    fn run(&self, attempt: &Attempt) -> Result<()> {
         let last_report = Mutex::new(None::<Instant>);
         let watcher = |event: Event| {
             if matches!(event, Event::Progress { .. }) {
@@ -134,15 +136,46 @@ impl Worker {
             }
             self.handle.block_on(self.store.record(attempt, &event))
         };
+        let job = self.handle.block_on(self.store.job(&attempt.job.id))?;
+        match &job.request.study {
+            Some(study) => self.study(study, attempt, &watcher)?,
+            None => self.train(&job, attempt, &watcher)?,
+        }
+        watcher(Event::State { state: JobState::Finished, message: None })
+    }
+
+    fn study(&self, study: &Study, attempt: &Attempt, watcher: Watcher) -> Result<()> {
+        let (settings, store) = (&self.settings, &self.store);
+        let folder = settings.study_library.clone().unwrap_or_else(|| settings.data_dir.join("library"));
+        let classifiers =
+            Classifiers::new(Allowed(settings.classifier_allow.clone()), None, self.handle.clone())?;
+        let site = Site { settings, catalog: &self.catalog, classifiers, folder, is_confined: true };
+        let open = |id: &str| {
+            let (stored, file) =
+                (self.handle.block_on(store.dataset(id))?, self.handle.block_on(store.dataset_file(id))?);
+            Ok((datasets::parse(&stored.name, &file, &stored.mapping, settings)?, site.folder.clone()))
+        };
+        let conducted = site.conduct(study, open, &attempt.job.id, watcher)?;
+        let records =
+            Records::of_job(store.clone(), self.handle.clone(), attempt.clone()).for_report(&attempt.job.id);
+        records.save(TRAINEES_FILE, serde_json::to_vec(&conducted.trainees)?)?;
+        FILES
+            .iter()
+            .try_for_each(|file| records.save(file.name, (file.write)(&conducted.findings).into_bytes()))
+    }
+
+    fn train(&self, job: &Job, attempt: &Attempt, watcher: Watcher) -> Result<()> {
+        let file = self.handle.block_on(self.store.dataset_file(&job.request.dataset))?;
+        let dataset = datasets::parse(&job.dataset_name, &file, &job.mapping, &self.settings)?;
         let run = Run {
             recipe: &job.request.recipe,
             data: Data::join(&[dataset], &[], &job.mapping.deceptive)?,
             name: Some(job.detector_name()),
             description: None,
-            encoders: &self.encoders,
+            encoders: self.catalog.encoders(),
             cache_dir: &self.settings.cache_dir,
-            accelerator: self.settings.accelerator(self.encoders.runtime().provider()),
-            watcher: &watcher,
+            accelerator: self.settings.accelerator(self.catalog.provider()),
+            watcher,
         };
         // Made for each job, so that an embedded model's memory is given back afterwards.
         let chosen = self.settings.llm()?;
@@ -160,7 +193,6 @@ impl Worker {
             detector: trained.bundle.card.id.clone(),
             round: best_round(&trained.rounds),
         })?;
-        records.keep_only(&[])?;
-        watcher(Event::State { state: JobState::Finished, message: None })
+        records.keep_only(&[])
     }
 }

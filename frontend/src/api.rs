@@ -15,6 +15,7 @@ use wolfcheck_shared::{
     limits::thousands,
     recipe::Estimate,
     reviews::*,
+    study::{KeepRequest, Study},
     team::*,
 };
 
@@ -32,7 +33,11 @@ pub async fn detectors() -> Reply<Vec<DetectorSummary>> {
 }
 
 pub async fn check(text: String, detector: Option<String>) -> Reply<Verdict> {
-    post("/api/v1/check", &CheckRequest { text, detector }).await
+    check_post(text, None, detector).await
+}
+
+pub async fn check_post(text: String, picture: Option<String>, detector: Option<String>) -> Reply<Verdict> {
+    post("/api/v1/check", &CheckRequest { text, detector, picture }).await
 }
 
 pub async fn neighbours(words: Vec<String>) -> Reply<Neighbours> {
@@ -130,6 +135,14 @@ pub async fn estimate(job: NewJob) -> Reply<Estimate> {
 
 pub async fn launch(job: NewJob) -> Reply<Job> {
     post("/api/v1/jobs", &job).await
+}
+
+pub async fn launch_study(study: Study) -> Reply<Job> {
+    post("/api/v1/studies", &study).await
+}
+
+pub async fn keep(study: String, request: KeepRequest) -> Reply<Imported> {
+    post(&format!("/api/v1/studies/{study}/detectors"), &request).await
 }
 
 pub async fn cancel(id: String) -> Reply<Job> {

@@ -77,6 +77,7 @@ pub fn App() -> impl IntoView {
                         <Show when=move || session.is_signed_in() fallback=|| view! { <A href="/sign-in">"Sign in"</A> }>
                             <A href="/datasets">"Datasets"</A>
                             <A href="/train">"Train"</A>
+                            <A href="/evaluate">"Evaluate"</A>
                             <A href="/detectors">"Detectors"</A>
                             <A href="/reviews">"Reviews"</A>
                             <A href="/team">"Team"</A>
@@ -94,6 +95,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/sign-in") view=|| for_members(|| view! { <Redirect path="/train" /> }.into_any()) />
                     <Route path=path!("/datasets") view=|| for_members(|| DatasetsPage().into_any()) />
                     <Route path=path!("/train") view=|| for_members(|| TrainPage().into_any()) />
+                    <Route path=path!("/evaluate") view=|| for_members(|| EvaluatePage().into_any()) />
                     <Route path=path!("/jobs/:id") view=|| for_members(|| JobPage().into_any()) />
                     <Route path=path!("/detectors") view=|| for_members(|| DetectorsPage().into_any()) />
                     <Route path=path!("/reviews") view=|| for_members(|| ReviewsPage().into_any()) />

@@ -15,6 +15,8 @@ wire_types! {
         pub text: String,
         /// The default detector when left out.
         pub detector: Option<String>,
+        /// A JPEG, PNG, GIF or WebP file in base64, for a detector that reads pictures.
+        pub picture: Option<String>,
     }
 
     pub struct BatchRequest {
@@ -56,6 +58,7 @@ wire_types! {
         /// The labels that mean deceptive, where that is known.
         pub deceptive: Vec<String>,
         pub repairs_text: bool,
+        pub reads_pictures: bool,
         pub encoder: String,
         /// The prompts that AdStyle trained it against.
         pub prompts: Vec<String>,

@@ -40,7 +40,7 @@ pub fn opening(text: &str) -> String {
     opening + if characters.next().is_some() { "…" } else { "" }
 }
 
-/// A row for each article: its verdict, or why it has none. The byte-order mark makes Excel read UTF-8.
+/// A row for each article: its verdict, or why it has none.
 pub fn results_csv<'a>(
     labels: &[String],
     results: impl IntoIterator<Item = (&'a ListedArticle, &'a Result<Verdict, String>)>,
@@ -68,15 +68,21 @@ pub fn results_csv<'a>(
         ]);
         cells
     });
+    spreadsheet([header.collect()].into_iter().chain(rows))
+}
+
+/// Rows of one length as CSV, in which no text is a formula. The byte-order mark makes Excel read UTF-8.
+pub fn spreadsheet(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
-    for row in [header.collect()].into_iter().chain(rows) {
+    for row in rows {
         writer.write_record(row.into_iter().map(as_text)).expect("rows are of one length, and go to memory");
     }
     format!("\u{FEFF}{}", String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()))
 }
 
 fn as_text(cell: String) -> String {
-    if cell.starts_with(FORMULA_MARKS) { format!("'{cell}") } else { cell }
+    let is_negative_number = cell.starts_with('-') && cell.parse().is_ok_and(f64::is_finite);
+    if cell.starts_with(FORMULA_MARKS) && !is_negative_number { format!("'{cell}") } else { cell }
 }
 
 /// The SHA-256 of the text in UTF-8.

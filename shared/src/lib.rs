@@ -23,6 +23,7 @@ pub mod repair;
 pub mod reviews;
 pub mod span;
 pub mod stress;
+pub mod study;
 pub mod styles;
 pub mod team;
 pub mod tidy;

@@ -27,6 +27,16 @@ pub enum TextError {
     TooLong(usize),
 }
 
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum PictureError {
+    #[error("The picture is not a whole JPEG, PNG, GIF or WebP file. Save it as one of those.")]
+    Unreadable,
+    #[error("The picture has more than {0} million pixels. Make it smaller.")]
+    TooLarge(u64),
+    #[error("This detector reads no pictures. Leave the picture out, or choose another detector.")]
+    NotRead,
+}
+
 impl Limits {
     pub const DEFAULT: Self = Self {
         max_chars: 200_000,
@@ -50,6 +60,14 @@ impl Limits {
 /// Whether a reader would see nothing.
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(|c| c.is_whitespace() || is_invisible(c))
+}
+
+/// Each of `ranges` is a setting's name, its value, and the least and most that it may be.
+pub(crate) fn within(ranges: &[(&str, usize, usize, usize)]) -> Result<(), String> {
+    match ranges.iter().find(|(_, value, low, high)| !(low..=high).contains(&value)) {
+        Some((name, value, low, high)) => Err(format!("{name} must be from {low} to {high}, not {value}.")),
+        None => Ok(()),
+    }
 }
 
 /// Writes 200000 as "200,000".

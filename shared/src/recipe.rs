@@ -157,11 +157,8 @@ impl Recipe {
             ("A window's tokens", self.window_tokens, 8, 8_192),
             ("Training windows", self.train_windows, 1, 1_000),
         ];
-        if let Some((name, value, low, high)) =
-            ranges.into_iter().find(|(_, value, low, high)| !(low..=high).contains(&value))
-        {
-            Err(format!("{name} must be from {low} to {high}, not {value}."))
-        } else if !(0.0..=1.0).contains(&self.later_share) {
+        crate::limits::within(&ranges)?;
+        if !(0.0..=1.0).contains(&self.later_share) {
             Err("The later share must be from 0 to 1.".to_owned())
         } else if !(1e-8..=1.0).contains(&self.learning_rate()) {
             Err("The learning rate must be above 0 and at most 1, such as 0.00002.".to_owned())

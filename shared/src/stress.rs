@@ -66,6 +66,8 @@ wire_types! {
     pub struct SearchRequest {
         pub text: String,
         pub detector: Option<String>,
+        /// As in a check. The search leaves it alone.
+        pub picture: Option<String>,
         /// The most times that the detector is asked.
         pub budget: Option<usize>,
     }

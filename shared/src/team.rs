@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{recipe::Recipe, training::JobState};
+use crate::{recipe::Recipe, study::Study, training::JobState};
 
 pub const SHORTEST_PASSWORD: usize = 10;
 /// The key of each dataset that can be fetched from its authors, and its name.
@@ -107,6 +107,9 @@ wire_types! {
         pub recipe: Recipe,
         /// The job pauses once it has spent this many LLM tokens.
         pub token_budget: Option<u64>,
+        /// Present in a job that `POST /api/v1/studies` made, which has no use for the recipe.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub study: Option<Study>,
     }
 
     pub struct Job {
@@ -165,6 +168,10 @@ wire_types! {
 }
 
 impl Job {
+    pub fn title(&self) -> String {
+        self.request.study.as_ref().map_or_else(|| self.detector_name(), |study| study.name.clone())
+    }
+
     pub fn detector_name(&self) -> String {
         self.request.name.clone().unwrap_or_else(|| format!("adstyle-{}", self.id))
     }

@@ -1,4 +1,6 @@
-//! What a training run reports as it goes.
+//! What a training run or a study reports as it goes.
+
+use crate::study::{Defence, TestSet};
 
 wire_types! {
     /// A proposed prompt. Its scores are absent when too few of its rewrites were usable.
@@ -55,6 +57,8 @@ wire_types! {
         Candidate { round: usize, index: usize, candidate: Candidate },
         Round { round: Round },
         Saved { detector: String, round: usize },
+        /// A study has scored one of its subjects on one test set. `error` is the mean of the runs so far.
+        Cell { subject: String, defence: Option<Defence>, test_set: TestSet, runs: usize, error: f64 },
     }
 
     pub struct NumberedEvent {

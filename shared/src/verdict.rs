@@ -148,3 +148,11 @@ impl Verdict {
         self.probabilities.get(label).copied().unwrap_or_default()
     }
 }
+
+/// The place of the highest probability. Of equal ones it is the first, as in scikit-learn.
+pub fn likeliest(probabilities: &[f64]) -> usize {
+    (0..probabilities.len())
+        .rev()
+        .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
+        .unwrap_or_default()
+}

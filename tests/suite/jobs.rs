@@ -64,12 +64,12 @@ fn launch(server: &Server, depth: &str, token_budget: Option<u64>) -> String {
     format!("/api/v1/jobs/{}", job["id"].as_str().unwrap())
 }
 
-fn watch(server: &Server, job: &str, after: usize) -> Socket {
+pub fn watch(server: &Server, job: &str, after: usize) -> Socket {
     let token = server.post("/api/v1/tokens", json!({"name": "watcher"}));
     Socket::open(server, &format!("{job}/events?after={after}"), token["secret"].as_str())
 }
 
-fn is_finished(event: &Value) -> bool {
+pub fn is_finished(event: &Value) -> bool {
     event["state"] == "finished"
 }
 
@@ -80,7 +80,7 @@ fn rounds(events: &[Value]) -> Vec<Value> {
     rounds
 }
 
-fn kill_worker(server: &Server) {
+pub fn kill_worker(server: &Server) {
     let threads = fs::read_dir(format!("/proc/{}/task", server.process_id())).unwrap();
     let children: String =
         threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("children")).ok()).collect();

@@ -14,5 +14,6 @@ mod mock_llm;
 mod parity;
 mod reviews;
 mod scores;
+mod studies;
 mod training;
 mod verdicts;

@@ -114,6 +114,7 @@ fn a_detector_that_is_damaged_drifted_or_too_new_is_refused() {
     check_with("/probes/0/probabilities", json!([2.0, -1.0]), "drifted");
     check_with("/format_version", json!(99), "newer Wolfcheck");
     check_with("/components/weights_sha256", json!("00"), "does not match its card");
+    check_with("/components", json!({}), "is damaged");
     assert_eq!(sandbox.json("detectors")["detectors"].as_array().unwrap().len(), 2);
 }
 

@@ -1,81 +1,152 @@
-//! A detector that is ready to give verdicts.
+//! A detector of any kind that is ready to give verdicts.
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use wolfcheck_shared::{
-    passages::{Grain, passages},
-    verdict::{Band, Doubt, Highlights, Strength, UNSURE, Verdict},
+    limits::PictureError,
+    passages::Grain,
+    verdict::{Highlights, Verdict},
 };
 
 use crate::{
-    Features, Featurizer, Pooling,
-    bundle::{Bundle, Card},
+    bundle::{Bundle, Card, Components, Model},
     encoder::{Encoder, Encoders},
+    ensemble::vote,
+    head::Head,
     highlights,
+    network::{Embedding, Network},
+    score::Score,
 };
 
 /// How far a probe's probability may lie from the one on the card.
 const DRIFT_TOLERANCE: f64 = 0.005;
 
+/// A text, and the file of its picture.
+#[derive(Clone, Copy)]
+pub struct Post<'a> {
+    pub text: &'a str,
+    pub picture: Option<&'a [u8]>,
+}
+
+impl<'a, Text: AsRef<str> + ?Sized> From<&'a Text> for Post<'a> {
+    fn from(text: &'a Text) -> Self {
+        Self { text: text.as_ref(), picture: None }
+    }
+}
+
 #[derive(Clone)]
 pub struct Detector {
-    bundle: Bundle,
-    featurizer: Featurizer,
+    card: Card,
+    scorer: Scorer,
+}
+
+#[derive(Clone)]
+enum Scorer {
+    Head(Head),
+    Network(Arc<Network>),
+    /// Never empty.
+    Ensemble(Vec<Detector>),
 }
 
 impl Detector {
     /// Scores the card's probes, which also warms the encoder.
     pub fn open(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
-        let components = &bundle.card.components;
-        let encoder = encoders.open(&components.encoder, bundle.encoder_files.as_deref())?;
-        ensure!(encoder.width() == bundle.weights.input_width(), "The head does not fit its encoder");
-        let detector = Self { featurizer: Featurizer::new(encoder, components.reading, max_tokens)?, bundle };
+        let Bundle { card, model, encoder_files } = bundle;
+        let encoder =
+            card.components.encoder().map(|id| encoders.open(id, encoder_files.as_deref())).transpose()?;
+        let scorer = match (model, &card.components, encoder) {
+            (Model::Head(weights), Components::Head { reading, .. }, Some(encoder)) => {
+                Scorer::Head(Head::new(weights, encoder, *reading, max_tokens)?)
+            }
+            (Model::Network(file), Components::Network { network, .. }, encoder) => {
+                Scorer::Network(Arc::new(Network::from_bytes(&file, network, encoder, encoders)?))
+            }
+            (Model::Ensemble(members), ..) => Scorer::Ensemble(
+                members.into_iter().map(|member| Self::open(member, encoders, max_tokens)).try_collect()?,
+            ),
+            _ => bail!("The card and the weights are of different kinds"),
+        };
+        let detector = Self { card, scorer };
+        detector.check_probes(encoders)?;
+        Ok(detector)
+    }
 
-        for probe in &detector.card().probes {
-            let features = detector.featurizer.unbounded().features(&probe.text, &|| true)?;
-            let found = detector.bundle.weights.probabilities(&features);
+    fn check_probes(&self, encoders: &Encoders) -> Result<()> {
+        for probe in &self.card.probes {
+            let found = match &self.scorer {
+                Scorer::Head(head) => head.unbounded_probabilities(&probe.text)?,
+                _ => self.score(Post::from(&probe.text), &|| true)?.probabilities,
+            };
+            let graph = self.encoder().map(|encoder| {
+                format!(", or delete {} to have the graph built again", encoder.folder().display())
+            });
             ensure!(
                 found
                     .iter()
                     .zip(&probe.probabilities)
                     .all(|(now, then)| (now - then).abs() <= DRIFT_TOLERANCE),
                 "Its scores have drifted: on {} a probe text gets {found:.3?}, but the card says {:.3?}. Run \
-                 `wolfcheck doctor`, try --provider cpu, or delete {} to have the graph built again",
+                 `wolfcheck doctor`, try --provider cpu{}",
                 encoders.runtime().provider(),
                 probe.probabilities,
-                detector.encoder().folder().display()
+                graph.unwrap_or_default()
             );
         }
-        Ok(detector)
+        Ok(())
     }
 
-    /// See [`Featurizer::cached_in`].
+    /// See [`Featurizer::cached_in`](crate::Featurizer::cached_in).
     pub fn cached_in(self, cache_dir: &Path) -> Self {
-        Self { featurizer: self.featurizer.cached_in(cache_dir), ..self }
+        let scorer = match self.scorer {
+            Scorer::Head(head) => Scorer::Head(head.cached_in(cache_dir)),
+            Scorer::Ensemble(members) => {
+                Scorer::Ensemble(members.into_iter().map(|member| member.cached_in(cache_dir)).collect())
+            }
+            network => network,
+        };
+        Self { scorer, ..self }
     }
 
     pub fn card(&self) -> &Card {
-        &self.bundle.card
+        &self.card
     }
 
-    pub fn seen_texts(&self) -> &[u64] {
-        &self.bundle.weights.seen
+    pub fn seen_texts(&self) -> Vec<u64> {
+        match &self.scorer {
+            Scorer::Head(head) => head.weights.seen.clone(),
+            Scorer::Network(network) => network.seen.clone(),
+            Scorer::Ensemble(members) => members.iter().flat_map(Self::seen_texts).collect(),
+        }
     }
 
-    pub fn encoder(&self) -> &Arc<Encoder> {
-        self.featurizer.encoder()
+    /// An ensemble's is its first member's.
+    pub fn embedding(&self) -> Embedding {
+        match &self.scorer {
+            Scorer::Head(head) => Embedding::Bert(head.featurizer.encoder().clone()),
+            Scorer::Network(network) => network.reader.embedding.clone(),
+            Scorer::Ensemble(members) => members[0].embedding(),
+        }
+    }
+
+    pub fn encoder(&self) -> Option<Arc<Encoder>> {
+        if let Embedding::Bert(encoder) = self.embedding() { Some(encoder) } else { None }
     }
 
     /// The verdict without highlights, and what the bag of words would say alone, by the card's labels.
-    pub fn judge(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<(Verdict, Option<Vec<f64>>)> {
-        let features = self.featurizer.features(text, is_wanted)?;
-        Ok((self.verdict(&features), self.bundle.weights.bag_probabilities(&features)))
+    pub fn judge<'a>(
+        &self,
+        post: impl Into<Post<'a>>,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<(Verdict, Option<Vec<f64>>)> {
+        let mut score = self.score(post.into(), is_wanted)?;
+        let by_bag = score.by_bag.take();
+        Ok((score.verdict(&self.card), by_bag))
     }
 
-    pub fn check(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<Verdict> {
-        let (mut verdict, passages) = self.weigh(text, Grain::Sentences, is_wanted)?;
+    pub fn check<'a>(&self, post: impl Into<Post<'a>>, is_wanted: &dyn Fn() -> bool) -> Result<Verdict> {
+        let (mut verdict, passages) = self.weigh(post, Grain::Sentences, is_wanted)?;
         verdict.highlights = passages.map(|all| {
             let (passages, rest) = highlights::heaviest(all.passages);
             Highlights { passages, rest, ..all }
@@ -84,61 +155,49 @@ impl Detector {
     }
 
     /// The verdict without highlights, and the weight of every passage, where the score can be traced.
-    pub fn weigh(
+    pub fn weigh<'a>(
         &self,
-        text: &str,
+        post: impl Into<Post<'a>>,
         grain: Grain,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<(Verdict, Option<Highlights>)> {
-        let (Bundle { card, weights, .. }, pooling) = (&self.bundle, self.featurizer.reading().pooling);
-        if weights.hidden.is_some() || pooling != Pooling::Mean {
-            return Ok((self.judge(text, is_wanted)?.0, None));
+        let post = post.into();
+        ensure!(post.picture.is_none() || self.card.capabilities.pictures, PictureError::NotRead);
+        match &self.scorer {
+            Scorer::Head(head) if head.can_trace() => {
+                let (score, highlights) = head.weigh(&self.card, post.text, grain, is_wanted)?;
+                Ok((score.verdict(&self.card), Some(highlights)))
+            }
+            _ => Ok((self.judge(post, is_wanted)?.0, None)),
         }
-        let spans = passages(text, grain);
-        let features = self.featurizer.traced(text, &spans, is_wanted)?;
-        let verdict = self.verdict(&features);
-
-        // Of the two likeliest labels, a deceptive one comes first, so that a weight's sign is easy to read.
-        let ranked = (0..card.labels.len()).sorted_by(|&a, &b| {
-            verdict.probability(&card.labels[b]).total_cmp(&verdict.probability(&card.labels[a]))
-        });
-        let mut classes = ranked.take(2).collect_array().context("The detector has only one label")?;
-        classes.sort_by_key(|&class| !card.deceptive.contains(&card.labels[class]));
-        let [towards, against] = classes.map(|class| card.labels[class].clone());
-        let passages = highlights::weigh(weights, &features, &spans, classes);
-        Ok((verdict, Some(Highlights { towards, against, passages, rest: 0.0 })))
     }
 
-    fn verdict(&self, features: &Features) -> Verdict {
-        let Bundle { card, weights, .. } = &self.bundle;
-        let probabilities = weights.probabilities(features);
-        let likeliest = probabilities.iter().position_max_by(|a, b| a.total_cmp(b)).unwrap_or_default();
-        let (label, probability) = (&card.labels[likeliest], probabilities[likeliest]);
-
-        let calibration = card.calibration.as_ref();
-        let strength =
-            Strength::of(probability, calibration.map_or(Strength::USUAL_BAR, |known| known.answers_from));
-        let is_rewritten =
-            weights.rewritten.as_ref().is_some_and(|screen| screen.says_yes(features.vector.view()));
-        let bar_for_rewrite =
-            calibration.and_then(|known| known.answers_rewrites_from).filter(|_| is_rewritten);
-        let doubt = (card.scope.doubt(weights, features))
-            .or((strength == Strength::Borderline).then_some(Doubt::Borderline))
-            .or(bar_for_rewrite.is_some_and(|bar| probability < bar).then_some(Doubt::Rewritten));
-        let record = (calibration.iter().flat_map(|known| &known.bands))
-            .find(|band| band.label == *label && band.strength == strength)
-            .and_then(|band| band.record)
-            .filter(|_| doubt.is_none_or(|doubt| doubt == Doubt::Borderline));
-
-        Verdict {
-            label: if doubt.is_some() { UNSURE } else { label }.to_owned(),
-            probabilities: card.labels.iter().cloned().zip(probabilities).collect(),
-            unsure: doubt.map(Into::into),
-            band: Band { label: label.clone(), strength, record },
-            highlights: None,
-            tampering: features.read.tampering.clone(),
-            coverage: features.read.coverage(),
-            detector: card.id.clone(),
+    fn score(&self, post: Post, is_wanted: &dyn Fn() -> bool) -> Result<Score> {
+        match &self.scorer {
+            Scorer::Head(head) => {
+                Ok(head.score(&self.card, &head.featurizer.features(post.text, is_wanted)?))
+            }
+            Scorer::Network(network) => {
+                ensure!(is_wanted(), "The caller has gone");
+                let read = network.reader.read(post)?;
+                let probabilities = network.probabilities(&read)?;
+                ensure!(probabilities.len() == self.card.labels.len(), "The network does not fit its labels");
+                Ok(Score {
+                    probabilities,
+                    by_bag: None,
+                    out_of_scope: self.card.scope.doubt_of_text(&network.reader.prepare(post.text).0),
+                    is_rewritten: false,
+                    tampering: read.tampering,
+                    coverage: read.coverage,
+                })
+            }
+            Scorer::Ensemble(members) => {
+                let mut scores: Vec<Score> =
+                    members.iter().map(|member| member.score(post, is_wanted)).try_collect()?;
+                let probabilities =
+                    vote(&scores.iter().map(|score| score.probabilities.clone()).collect_vec());
+                Ok(Score { probabilities, by_bag: None, ..scores.swap_remove(0) })
+            }
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Nearest words in an encoder's own embedding table, for word-swap attacks.
 
-use std::{collections::HashMap, fs::File, sync::OnceLock};
+use std::{collections::HashMap, sync::OnceLock};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use memmap2::Mmap;
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+
+use ndarray::{Array2, ArrayView1, Axis};
 use wolfcheck_shared::{
     attack::{Neighbours, is_swappable},
     english,
 };
 
-use crate::encoder::{Encoder, WORD_EMBEDDINGS};
+use crate::encoder::Encoder;
 
 const NEIGHBOURS: usize = 5;
 /// Below this cosine, a neighbour is rarely related.
@@ -31,22 +31,12 @@ pub struct WordSpace {
 
 impl WordSpace {
     pub fn of(encoder: &Encoder) -> Result<Self> {
-        let tokenizer = encoder.tokenizer();
-        let vocabulary = tokenizer.get_vocab(false);
-        // Byte-level and SentencePiece vocabularies mark the tokens that start a word. WordPiece marks the others.
-        let mark =
-            ["Ġ", "▁"].into_iter().find(|mark| vocabulary.contains_key(&format!("{mark}the"))).unwrap_or("");
-        let (ids, words): (Vec<usize>, Vec<String>) = (vocabulary.iter())
-            .filter_map(|(token, &id)| Some((id as usize, token.strip_prefix(mark)?.to_owned())))
-            .filter(|(_, word)| is_swappable(word) && english::is_word(word))
-            .sorted()
-            .unzip();
-
-        // SAFETY: a cached graph is written once, before it gets its name, and is never changed.
-        let file = unsafe { Mmap::map(&File::open(encoder.folder().join(WORD_EMBEDDINGS))?)? };
-        let values: &[f32] = bytemuck::cast_slice(&file);
-        let table = ArrayView2::from_shape((values.len() / encoder.width(), encoder.width()), values)?;
-        let mut vectors = table.select(Axis(0), &ids);
+        let swappable = encoder
+            .whole_words()
+            .into_iter()
+            .filter(|(_, word)| is_swappable(word) && english::is_word(word));
+        let (ids, words): (Vec<usize>, Vec<String>) = swappable.unzip();
+        let mut vectors = encoder.with_word_embeddings(|table| table.select(Axis(0), &ids))?;
         if let Some(centre) = vectors.mean_axis(Axis(0)) {
             vectors -= &centre;
         }

@@ -52,9 +52,7 @@ impl Runtime {
     /// The same library on another provider, or the reason why that cannot start.
     pub fn on(&self, provider: Provider) -> Result<Self> {
         let runtime = Self { environment: self.environment.clone(), provider };
-        let trial = runtime
-            .builder()
-            .and_then(|mut builder| Ok(builder.commit_from_memory(&crate::encoder::trial_graph())?));
+        let trial = runtime.open_bytes(&crate::encoder::trial_graph());
         trial.with_context(|| format!("{} is not available", provider.to_string().to_uppercase()))?;
         Ok(runtime)
     }
@@ -65,6 +63,10 @@ impl Runtime {
 
     pub(crate) fn open(&self, graph: &Path) -> Result<Session> {
         Ok(self.builder()?.commit_from_file(graph)?)
+    }
+
+    pub(crate) fn open_bytes(&self, graph: &[u8]) -> Result<Session> {
+        Ok(self.builder()?.commit_from_memory(graph)?)
     }
 
     fn builder(&self) -> Result<SessionBuilder> {

@@ -19,14 +19,21 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The reasons that need no encoder.
+    pub(crate) fn doubt_of_text(&self, text: &str) -> Option<Doubt> {
+        if self.english_only && is_foreign(text) {
+            return Some(Doubt::NotEnglish);
+        }
+        (text.split_whitespace().take(self.fewest_words).count() < self.fewest_words)
+            .then_some(Doubt::TooShort)
+    }
+
     /// The most basic reason why the text lies outside, if it does.
     pub(crate) fn doubt(&self, weights: &Weights, features: &Features) -> Option<Doubt> {
-        let (text, vector) = (&features.read.text, features.vector.view());
+        let vector = features.vector.view();
         let distance = weights.typical.as_ref().map(|typical| typical.distance(vector));
-        if self.english_only && is_foreign(text) {
-            Some(Doubt::NotEnglish)
-        } else if text.split_whitespace().take(self.fewest_words).count() < self.fewest_words {
-            Some(Doubt::TooShort)
+        if let Some(doubt) = self.doubt_of_text(&features.read.text) {
+            Some(doubt)
         } else if weights.not_news.as_ref().is_some_and(|screen| screen.says_yes(vector)) {
             Some(Doubt::NotNews)
         } else {

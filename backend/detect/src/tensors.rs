@@ -1,8 +1,13 @@
 //! Floats in and out of safetensors.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use half::{bf16, f16};
-use safetensors::{Dtype, tensor::TensorView};
+use ndarray::{ArrayD, ArrayViewD};
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+
+pub type Arrays = BTreeMap<String, ArrayD<f32>>;
 
 pub fn floats(tensor: &TensorView) -> Result<Vec<f32>> {
     let halves = || tensor.data().as_chunks().0.iter().copied();
@@ -26,4 +31,29 @@ pub fn serialize(floats: &[(String, Vec<usize>, Vec<f32>)], integers: &[(&str, &
         .chain(integers)
         .map(|(name, kind, shape, bytes)| Ok((name, TensorView::new(kind, shape, bytes)?)));
     Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None)?)
+}
+
+/// The floating-point tensors whose names start with `prefix`, by the rest of their names.
+pub fn arrays(file: &SafeTensors, prefix: &str) -> Result<Arrays> {
+    let chosen = file.iter().filter(|(_, tensor)| tensor.dtype() != Dtype::I64);
+    chosen
+        .filter_map(|(name, tensor)| Some((name.strip_prefix(prefix)?, tensor)))
+        .map(|(name, tensor)| {
+            Ok((name.to_owned(), ArrayD::from_shape_vec(tensor.shape(), floats(&tensor)?)?))
+        })
+        .collect()
+}
+
+/// With one named tensor of bytes.
+pub fn serialize_arrays(
+    arrays: &[(String, ArrayViewD<f32>)],
+    (name, bytes): (&str, &[u8]),
+) -> Result<Vec<u8>> {
+    let in_rows: Vec<_> = arrays.iter().map(|(name, values)| (name, values.as_standard_layout())).collect();
+    let mut views = vec![(name, TensorView::new(Dtype::U8, vec![bytes.len()], bytes)?)];
+    for (name, values) in &in_rows {
+        let bytes = bytemuck::cast_slice(values.as_slice().unwrap_or_default());
+        views.push((name, TensorView::new(Dtype::F32, values.shape().to_vec(), bytes)?));
+    }
+    Ok(safetensors::serialize(views, None)?)
 }

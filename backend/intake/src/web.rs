@@ -3,7 +3,7 @@
 use std::{error::Error, iter, net::IpAddr, sync::Arc, time::Duration};
 
 use reqwest::{
-    Client,
+    Client, RequestBuilder,
     dns::{Addrs, Name, Resolve, Resolving},
     header::CONTENT_TYPE,
     redirect::Policy,
@@ -82,7 +82,24 @@ impl Fetcher {
         let url = Url::parse(&format!("{scheme}{}", address.trim())).map_err(|_| FetchError::NotWeb)?;
         admit(&url, &self.allowed)?;
 
-        let mut response = self.client.get(url).send().await?.error_for_status()?;
+        self.receive(self.client.get(url)).await
+    }
+
+    /// Under the same guard. `key` is sent as a bearer token.
+    pub async fn post_json(
+        &self,
+        address: &str,
+        body: String,
+        key: Option<&str>,
+    ) -> Result<Page, FetchError> {
+        let url = Url::parse(address).map_err(|_| FetchError::NotWeb)?;
+        admit(&url, &self.allowed)?;
+        let request = self.client.post(url).header(CONTENT_TYPE, "application/json").body(body);
+        self.receive(key.into_iter().fold(request, RequestBuilder::bearer_auth)).await
+    }
+
+    async fn receive(&self, request: RequestBuilder) -> Result<Page, FetchError> {
+        let mut response = request.send().await?.error_for_status()?;
         let mut bytes = Vec::new();
         loop {
             let announced = response.content_length().unwrap_or(0);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::metrics::{Prediction, Scores};
 
-const RESAMPLES: usize = 1_000;
+pub const RESAMPLES: usize = 1_000;
 
 pub struct Scored {
     pub prediction: Prediction,
@@ -58,7 +58,7 @@ fn mean_over_files<'a>(rows: impl Iterator<Item = &'a Scored>) -> Scores {
 }
 
 /// The 2.5th and 97.5th percentiles.
-fn interval(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+pub(crate) fn interval(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     let sorted = values.sorted_by(f64::total_cmp).collect_vec();
     let tail = sorted.len() / 40;
     Some([*sorted.get(tail)?, sorted[sorted.len() - 1 - tail]])

@@ -12,5 +12,7 @@ pub mod labels;
 pub mod metrics;
 pub mod rewriting;
 pub mod search;
+pub mod study;
 pub mod text_file;
 pub mod vanilla;
+pub mod word_lists;

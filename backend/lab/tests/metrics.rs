@@ -1,6 +1,6 @@
 //! The expected values are scikit-learn's.
 
-use wolfcheck_lab::metrics::{Prediction, Scores};
+use wolfcheck_lab::metrics::{Prediction, Scores, Sheet};
 
 fn scores<const CLASSES: usize>(rows: &[(usize, [f64; CLASSES])]) -> Scores {
     let predictions: Vec<_> = rows
@@ -41,4 +41,39 @@ fn three_classes_of_which_one_is_never_predicted() {
 fn auc_is_undefined_with_one_class() {
     let scores = scores(&[(0, [0.9, 0.1]), (0, [0.8, 0.2])]);
     assert_eq!((scores.auc, scores.macro_f1), (None, 1.0));
+}
+
+#[test]
+fn resamples_full_of_ties_match_the_recorded_cases() {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        truth: Vec<usize>,
+        votes: Vec<Vec<f64>>,
+        weights: Vec<f64>,
+        auc: Option<f64>,
+        macro_f1: f64,
+        accuracy: f64,
+    }
+    let cases: Vec<Case> =
+        serde_json::from_str(include_str!("../../../tests/fixtures/sklearn_reference.json")).unwrap();
+    assert_eq!(cases.len(), 60);
+    for case in cases {
+        let shares = |votes: &[f64]| votes.iter().map(|vote| vote / votes.iter().sum::<f64>()).collect();
+        let rows = case
+            .truth
+            .iter()
+            .zip(&case.votes)
+            .map(|(&class, votes)| Prediction { class, probabilities: shares(votes) });
+        let found = Sheet::new(rows.collect::<Vec<_>>().iter()).scores(&case.weights);
+        for (found, expected) in [
+            (found.auc, case.auc),
+            (Some(found.macro_f1), Some(case.macro_f1)),
+            (Some(found.accuracy), Some(case.accuracy)),
+        ] {
+            assert!(
+                (found.unwrap_or(-1.0) - expected.unwrap_or(-1.0)).abs() < 1e-9,
+                "{found:?} for {expected:?}"
+            );
+        }
+    }
 }

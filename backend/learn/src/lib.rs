@@ -5,6 +5,7 @@ mod design;
 mod linear_head;
 mod network;
 mod trainer;
+pub mod two_branch;
 
 use std::collections::BTreeMap;
 

@@ -9,6 +9,8 @@ use burn::tensor::{
 };
 use ndarray::{Array1, Array2};
 
+use crate::two_branch::Post;
+
 const ENCODER_DROPOUT: f64 = 0.1;
 const HEAD_DROPOUT: f64 = 0.3;
 const MASKED: f32 = -1e9;
@@ -20,17 +22,22 @@ pub enum Input {
     Features(Array1<f32>),
     /// Each window's tokens, with its opening and closing ones, and its weight.
     Windows(Vec<(Vec<u32>, f32)>),
+    /// For the two-branch network.
+    Post(Box<Post>),
 }
 
 impl Input {
     /// The length that a batch must be padded to for this text.
     pub fn length(&self) -> usize {
-        self.windows().iter().map(|(tokens, _)| tokens.len()).max().unwrap_or(0)
+        match self {
+            Self::Post(post) => post.length(),
+            _ => self.windows().iter().map(|(tokens, _)| tokens.len()).max().unwrap_or(0),
+        }
     }
 
     fn windows(&self) -> &[(Vec<u32>, f32)] {
         match self {
-            Self::Features(_) => &[],
+            Self::Features(_) | Self::Post(_) => &[],
             Self::Windows(windows) => windows,
         }
     }
@@ -66,6 +73,13 @@ pub(crate) fn to_array(tensor: Tensor<2>) -> Result<Array2<f32>> {
 
 impl Network<'_> {
     pub fn logits(&self, inputs: &[&Input]) -> Tensor<2> {
+        let posts: Vec<&Post> = inputs
+            .iter()
+            .filter_map(|input| if let Input::Post(post) = input { Some(&**post) } else { None })
+            .collect();
+        if !posts.is_empty() {
+            return self.two_branch_logits(&posts);
+        }
         let features = match self.encoder {
             Some(shape) => self.encode(inputs, shape),
             None => self.stack(inputs),
@@ -85,7 +99,6 @@ impl Network<'_> {
         Tensor::from_data(TensorData::new(values, shape), self.device)
     }
 
-    /// States are kept as one row for each token of each window, so that a linear layer is one product.
     fn encode(&self, inputs: &[&Input], shape: EncoderShape) -> Tensor<2> {
         let windows: Vec<_> = inputs
             .iter()
@@ -94,28 +107,44 @@ impl Network<'_> {
             .collect();
         let length = inputs.iter().map(|input| input.length()).max().unwrap_or(0);
         let rows = windows.len() * length;
-        let (mut ids, mut mask, mut pooling) =
-            (vec![0; rows], vec![MASKED; rows], Array2::zeros((inputs.len(), rows)));
+        let mut pooling = Array2::zeros((inputs.len(), rows));
         for (start, (text, (tokens, weight))) in (0..rows).step_by(length).zip(&windows) {
-            for (offset, &token) in tokens.iter().enumerate() {
-                (ids[start + offset], mask[start + offset]) = (token.cast_signed(), 0.0);
-            }
             let pooled = if shape.reads_first_token { 0..1 } else { 1..tokens.len() - 1 };
             pooled.clone().for_each(|offset| pooling[(*text, start + offset)] = weight / pooled.len() as f32);
         }
+        let tokens: Vec<&[u32]> = windows.iter().map(|(_, (tokens, _))| &tokens[..]).collect();
+        to_tensor(&pooling, self.device).matmul(self.token_states(&tokens, length, shape))
+    }
 
-        let look_up = |table: &str, ids: Vec<i32>| {
-            let ids = Tensor::<1, Int>::from_data(TensorData::new(ids, [rows]), self.device);
-            self.get(&format!("embeddings.{table}_embeddings.weight")).select(0, ids)
-        };
-        let embedded =
-            look_up("word", ids) + look_up("position", (0..length as i32).cycle().take(rows).collect());
-        let mask = Tensor::<4>::from_data(TensorData::new(mask, [windows.len(), 1, 1, length]), self.device);
+    /// `length` rows for each window, so that a linear layer is one product.
+    pub fn token_states(&self, windows: &[&[u32]], length: usize, shape: EncoderShape) -> Tensor<2> {
+        let positions: Vec<u32> = (0..length as u32).collect();
+        let embedded = self.look_up("word", windows, length)
+            + self.look_up("position", &vec![&positions[..]; windows.len()], length);
+        let mask = windows
+            .iter()
+            .flat_map(|tokens| (0..length).map(|at| if at < tokens.len() { 0.0 } else { MASKED }));
+        let mask = Tensor::<4>::from_data(
+            TensorData::new(mask.collect(), [windows.len(), 1, 1, length]),
+            self.device,
+        );
         let mut states = self.dropout(self.norm("embeddings.LayerNorm", embedded, shape), ENCODER_DROPOUT);
         for index in 0..shape.layers {
             states = self.layer(&format!("encoder.layer.{index}"), states, mask.clone(), shape);
         }
-        to_tensor(&pooling, self.device).matmul(states)
+        states
+    }
+
+    /// Each window is padded to `length` with the table's first row.
+    pub fn look_up(&self, table: &str, windows: &[&[u32]], length: usize) -> Tensor<2> {
+        let ids = windows
+            .iter()
+            .flat_map(|tokens| (0..length).map(|at| tokens.get(at).map_or(0, |id| id.cast_signed())));
+        let ids = Tensor::<1, Int>::from_data(
+            TensorData::new(ids.collect(), [windows.len() * length]),
+            self.device,
+        );
+        self.get(&format!("embeddings.{table}_embeddings.weight")).select(0, ids)
     }
 
     fn layer(&self, name: &str, states: Tensor<2>, mask: Tensor<4>, shape: EncoderShape) -> Tensor<2> {
@@ -141,7 +170,7 @@ impl Network<'_> {
         )
     }
 
-    fn linear(&self, name: &str, input: Tensor<2>) -> Tensor<2> {
+    pub fn linear(&self, name: &str, input: Tensor<2>) -> Tensor<2> {
         input.matmul(self.get(&format!("{name}.weight")).transpose()) + self.get(&format!("{name}.bias"))
     }
 
@@ -151,7 +180,7 @@ impl Network<'_> {
         burn::tensor::module::layer_norm(input, scale, Some(shift), shape.epsilon.into())
     }
 
-    fn dropout(&self, input: Tensor<2>, rate: f64) -> Tensor<2> {
+    pub fn dropout(&self, input: Tensor<2>, rate: f64) -> Tensor<2> {
         if !self.has_dropout {
             return input;
         }
@@ -159,7 +188,7 @@ impl Network<'_> {
         input * kept.div_scalar(1.0 - rate)
     }
 
-    fn get(&self, name: &str) -> Tensor<2> {
+    pub fn get(&self, name: &str) -> Tensor<2> {
         self.tensors[name].clone()
     }
 }

@@ -41,6 +41,8 @@ pub struct Trainer {
     pub(crate) moments: BTreeMap<String, AdamWState<2>>,
     gradients: BTreeMap<String, Tensor<2>>,
     optimiser: AdamW,
+    /// The learning rate of the embeddings and the encoder.
+    pretrained_rate: f64,
 }
 
 impl Accelerator {
@@ -71,9 +73,15 @@ impl Trainer {
             optimiser: AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.01).build(),
             moments: BTreeMap::new(),
             gradients: BTreeMap::new(),
+            pretrained_rate: setup.learning_rate,
             device,
             setup,
         })
+    }
+
+    /// Lets the embeddings and the encoder learn at another rate than the new layers above them.
+    pub fn with_pretrained_rate(self, pretrained_rate: f64) -> Self {
+        Self { pretrained_rate, ..self }
     }
 
     /// Sets some of the parameters.
@@ -133,8 +141,9 @@ impl Trainer {
     pub fn step(&mut self) {
         for (name, gradient) in std::mem::take(&mut self.gradients) {
             let Some(tensor) = self.tensors.remove(&name) else { continue };
-            let (tensor, moments) =
-                self.optimiser.step(self.setup.learning_rate, tensor, gradient, self.moments.remove(&name));
+            let is_pretrained = name.starts_with("embeddings.") || name.starts_with("encoder.");
+            let rate = if is_pretrained { self.pretrained_rate } else { self.setup.learning_rate };
+            let (tensor, moments) = self.optimiser.step(rate, tensor, gradient, self.moments.remove(&name));
             self.moments.extend(moments.map(|moments| (name.clone(), moments)));
             self.tensors.insert(name, tensor);
         }

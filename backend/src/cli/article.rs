@@ -1,9 +1,11 @@
 //! `extract`, `check` and `attack`, which each take one article.
 
-use anyhow::Result;
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, Result};
 use clap::Args;
 use itertools::Itertools;
-use wolfcheck_detect::bundle::Card;
+use wolfcheck_detect::{Post, bundle::Card};
 use wolfcheck_shared::{
     api::Verdict,
     articles::opening,
@@ -23,6 +25,17 @@ pub struct CheckArgs {
     /// The detector [default: the live one]
     #[arg(long)]
     pub detector: Option<String>,
+    /// The article's picture, for a detector that reads pictures
+    #[arg(long, value_name = "FILE")]
+    picture: Option<PathBuf>,
+}
+
+impl CheckArgs {
+    pub fn picture(&self) -> Result<Option<Vec<u8>>> {
+        let read =
+            |path: &PathBuf| fs::read(path).with_context(|| format!("Could not read {}", path.display()));
+        self.picture.as_ref().map(read).transpose()
+    }
 }
 
 #[derive(Args)]
@@ -49,7 +62,9 @@ pub fn check(args: CheckArgs, settings: &Settings, output: Output) -> Result<()>
     let text = args.source.read(settings)?.text;
     let catalog = settings.catalog()?;
     let detector = catalog.detector(args.detector.as_deref())?;
-    let (verdict, card) = (detector.check(&text, &|| true)?, detector.card());
+    let picture = args.picture()?;
+    let (verdict, card) =
+        (detector.check(Post { text: &text, picture: picture.as_deref() }, &|| true)?, detector.card());
 
     let mut report = vec![wording::Reading::of(&verdict, &card.deceptive).headline];
     report.extend(verdict.unsure.iter().map(|unsure| unsure.message.clone()));
@@ -61,7 +76,7 @@ pub fn check(args: CheckArgs, settings: &Settings, output: Output) -> Result<()>
     report.extend([
         format!(
             "Tampering:   {}",
-            wording::tampering_summary(&verdict.tampering, card.components.reading.repair)
+            wording::tampering_summary(&verdict.tampering, card.components.repairs_text())
         ),
         format!("Coverage:    {}", wording::coverage(verdict.coverage)),
         format!("Detector:    {} on {}", verdict.detector, catalog.provider()),

@@ -102,7 +102,7 @@ pub fn measure(
     let evaluation = tally.evaluation();
     let (scores, rows) =
         (evaluation.estimated.scores, datasets.iter().map(|dataset| dataset.rows.len()).sum::<usize>());
-    let seen_in_training = datasets.iter().map(|dataset| dataset.count_among(detector.seen_texts())).sum();
+    let seen_in_training = datasets.iter().map(|dataset| dataset.count_among(&detector.seen_texts())).sum();
     let left_out = rows - scores.rows;
 
     let mut warnings = Vec::new();

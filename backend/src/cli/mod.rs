@@ -10,6 +10,7 @@ mod many;
 mod recipe;
 mod source;
 mod stress;
+mod study;
 mod train;
 
 use std::io::{self, ErrorKind, Write};
@@ -38,7 +39,7 @@ struct Cli {
 enum Command {
     /// Serve the pages and the API
     Serve(server::ServeArgs),
-    /// Run queued training jobs; `serve` starts one itself
+    /// Run queued training jobs and studies; `serve` starts one itself
     Worker(worker::WorkerArgs),
     /// Give the verdict on an article
     Check(article::CheckArgs),
@@ -57,6 +58,8 @@ enum Command {
     Train(Box<train::TrainArgs>),
     /// Measure a detector on labelled texts
     Evaluate(evaluate::EvaluateArgs),
+    /// Compare detectors, methods and defences under attack, and write a report
+    Study(Box<study::StudyArgs>),
     /// List the detectors, or print the card of one
     Detectors(detectors::DetectorsArgs),
     /// Check inference, training and the embedded LLM, with no network
@@ -71,7 +74,8 @@ pub fn run() -> Result<()> {
     let matches = with_variables(Cli::command()).get_matches();
     let Cli { command, json, mut settings } = Cli::from_arg_matches(&matches)?;
     let value_of = |arg: &Arg| {
-        Some((variable_of(arg.get_long()?), matches.get_raw(arg.get_id().as_str())?.next()?.to_owned()))
+        let values: Vec<_> = matches.get_raw(arg.get_id().as_str())?.collect();
+        Some((variable_of(arg.get_long()?), values.join(",".as_ref())))
     };
     settings.variables =
         Settings::augment_args(clap::Command::default()).get_arguments().filter_map(value_of).collect();
@@ -87,6 +91,7 @@ pub fn run() -> Result<()> {
         Command::Dataset(command) => dataset::run(command, &settings, output),
         Command::Train(args) => train::run(*args, &settings, output),
         Command::Evaluate(args) => evaluate::run(args, &settings, output),
+        Command::Study(args) => study::run(*args, &settings, output),
         Command::Detectors(args) => detectors::run(args, &settings, output),
         Command::Worker(args) => worker::work(args, settings),
         Command::EmbeddedLlm { model } => {

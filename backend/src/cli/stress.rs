@@ -1,11 +1,12 @@
 //! `stress`.
 
 use anyhow::Result;
+use base64::prelude::*;
 use clap::Args;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde_json::json;
-use wolfcheck_detect::progress::Progress;
+use wolfcheck_detect::{Post, progress::Progress};
 use wolfcheck_shared::{
     attack::swappable_words,
     span::byte_spans,
@@ -28,10 +29,15 @@ pub struct StressArgs {
 pub fn run(args: StressArgs, settings: &Settings, output: Output) -> Result<()> {
     let (text, catalog) = (args.check.source.read(settings)?.text, settings.catalog()?);
     let detector = catalog.detector(args.check.detector.as_deref())?;
+    let picture = args.check.picture()?;
     // First, so that a budget or a text that is too large is refused at once.
     let found = args.search.map(|budget| {
-        let request =
-            SearchRequest { text: text.clone(), detector: args.check.detector, budget: Some(budget) };
+        let request = SearchRequest {
+            text: text.clone(),
+            detector: args.check.detector,
+            picture: picture.as_ref().map(|file| BASE64_STANDARD.encode(file)),
+            budget: Some(budget),
+        };
         let progress = Mutex::new(Progress::start("Searching".to_owned(), budget as u64));
         search(
             &catalog,
@@ -43,14 +49,17 @@ pub fn run(args: StressArgs, settings: &Settings, output: Output) -> Result<()> 
     });
     let found = found.transpose()?;
 
-    let (before, neighbours) =
-        (detector.check(&text, &|| true)?, catalog.neighbours(&swappable_words(&text), &|| true)?);
+    let (before, neighbours) = (
+        detector.check(Post { text: &text, picture: picture.as_deref() }, &|| true)?,
+        catalog.neighbours(&swappable_words(&text), &|| true)?,
+    );
     let headline = |verdict| Reading::of(verdict, &detector.card().deceptive).headline;
     let mut progress = Progress::start("Attacking".to_owned(), BATTERY.len() as u64);
     let mut trials = Vec::new();
     for trial in &BATTERY {
         let attacked = trial.apply(&text, &neighbours);
-        let (after, _) = detector.judge(&attacked.text, &|| true)?;
+        let (after, _) =
+            detector.judge(Post { text: &attacked.text, picture: picture.as_deref() }, &|| true)?;
         trials.push((trial.name, Outcome::of(&before, &attacked, &after), attacked, after));
         progress.advance(1);
     }

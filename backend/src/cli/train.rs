@@ -151,7 +151,7 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
     }
     trained.bundle.card.limits.clone_from(&args.limit);
     match &args.output_dir {
-        Some(folder) => shelf::write_bundle(&trained.bundle, folder)?,
+        Some(folder) => trained.bundle.write(&folder.join(&trained.bundle.card.id))?,
         None => settings.shelf().save(&trained.bundle)?,
     }
     records.iter().try_for_each(|records| records.keep_only(&[]))?;
@@ -184,7 +184,7 @@ fn describe_cost(cost: &Estimate) -> String {
 }
 
 /// `shown` is the stage whose progress is on the screen.
-fn report(event: Event, shown: &mut Option<(String, Progress)>) {
+pub fn report(event: Event, shown: &mut Option<(String, Progress)>) {
     match event {
         Event::Progress { stage, done, total, .. } => match shown {
             Some((name, progress)) if *name == stage => progress.set(done as u64),
@@ -197,6 +197,15 @@ fn report(event: Event, shown: &mut Option<(String, Progress)>) {
                 candidate.prompt,
                 score(candidate.auc),
                 score(candidate.coherency)
+            );
+        }
+        Event::Cell { subject, defence, test_set, error, .. } => {
+            *shown = None;
+            let defence = defence.map(|defence| format!(", {}", defence.title())).unwrap_or_default();
+            tracing::info!(
+                "{subject}{defence}, {}: {:.1}% wrong",
+                test_set.title().to_lowercase(),
+                100.0 * error
             );
         }
         Event::Round { round } => {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::{Json, Router, extract::State, middleware, routing::get};
 use utoipa::openapi::{Info, OpenApi, Paths};
 use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_detect::Post;
 use wolfcheck_shared::{
     api::*,
     attack::{Attack, Attacked},
@@ -70,9 +71,11 @@ async fn check_text(
 ) -> Reply<Verdict> {
     app.limits.admit(&request.text)?;
     let catalog = app.catalog.clone();
-    let verdict = app
-        .work
-        .run(move |is_wanted| catalog.detector(request.detector.as_deref())?.check(&request.text, is_wanted));
+    let picture = crate::search::picture_file(request.picture.as_deref())?;
+    let verdict = app.work.run(move |is_wanted| {
+        let post = Post { text: &request.text, picture: picture.as_deref() };
+        catalog.detector(request.detector.as_deref())?.check(post, is_wanted)
+    });
     Ok(Json(verdict.await?))
 }
 

@@ -13,7 +13,7 @@ use wolfcheck_intake::FetchError;
 use wolfcheck_shared::{
     api::{ErrorDetail, ErrorResponse},
     attack::InvalidRate,
-    limits::{TextError, thousands},
+    limits::{PictureError, TextError, thousands},
 };
 use wolfcheck_store::Refusal;
 
@@ -26,6 +26,8 @@ const LONGEST_ECHO: usize = 400;
 pub enum ApiError {
     #[error(transparent)]
     Text(#[from] TextError),
+    #[error(transparent)]
+    Picture(#[from] PictureError),
     #[error("texts[{0}]: {1}")]
     TextInBatch(usize, TextError),
     #[error("The batch has no texts. Send at least one.")]
@@ -68,6 +70,7 @@ impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> Self {
         (error.downcast().map(Self::UnknownDetector))
             .or_else(|error| error.downcast().map(Self::Text))
+            .or_else(|error| error.downcast().map(Self::Picture))
             .or_else(|error| error.downcast().map(Self::Refused))
             .or_else(|error| error.downcast().map(Self::Fetch))
             .unwrap_or_else(|error| {
@@ -94,6 +97,8 @@ impl IntoResponse for ApiError {
                 TextError::Empty => (StatusCode::UNPROCESSABLE_ENTITY, "text_empty"),
                 TextError::TooLong(_) => (StatusCode::PAYLOAD_TOO_LARGE, "text_too_long"),
             },
+            Self::Picture(PictureError::TooLarge(_)) => (StatusCode::PAYLOAD_TOO_LARGE, "picture_too_large"),
+            Self::Picture(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_picture"),
             Self::EmptyBatch => (StatusCode::UNPROCESSABLE_ENTITY, "batch_empty"),
             Self::BatchTooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "batch_too_large"),
             Self::BodyTooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "body_too_large"),

@@ -204,7 +204,7 @@ impl Store {
         let hold = hold
             .bind(&attempt.job.id)
             .bind(attempt.number)
-            .bind(i64::from(!matches!(event, Event::Round { .. })));
+            .bind(i64::from(!matches!(event, Event::Round { .. } | Event::Cell { .. })));
         ensure!(hold.execute(&mut *transaction).await?.rows_affected() == 1, Superseded);
         append(&mut transaction, &attempt.job.id, event).await?;
         Ok(transaction.commit().await?)

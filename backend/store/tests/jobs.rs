@@ -13,8 +13,13 @@ async fn only_the_newest_attempt_of_a_running_job_may_write() {
         .add_dataset("posts", Vec::new(), &Default::default(), &DatasetReport::default(), &[])
         .await
         .unwrap();
-    let request =
-        NewJob { dataset: dataset.id.clone(), name: None, recipe: Recipe::default(), token_budget: None };
+    let request = NewJob {
+        dataset: dataset.id.clone(),
+        name: None,
+        recipe: Recipe::default(),
+        token_budget: None,
+        study: None,
+    };
     let id = store.create_job(&request, &dataset, "ada").await.unwrap().id;
     let finished = Event::State { state: JobState::Finished, message: None };
 

@@ -5,12 +5,15 @@
 mod adstyle;
 mod branches;
 mod doctor;
+mod epoch;
 mod estimate;
 mod evaluation;
 mod heads;
 mod paid_llm;
 mod screens;
 mod student;
+pub mod study;
+mod two_branch;
 mod vanilla;
 
 use std::path::Path;
@@ -97,6 +100,10 @@ fn describe(dataset: &Dataset, role: &str) -> DataFile {
     }
 }
 
+fn today() -> String {
+    jiff::Timestamp::now().to_string()[.."YYYY-MM-DD".len()].to_owned()
+}
+
 pub fn measurement(data: String, scores: &Scores) -> Measurement {
     Measurement { data, rows: scores.rows, auc: scores.auc, macro_f1: Some(scores.macro_f1) }
 }
@@ -141,7 +148,7 @@ impl Run<'_> {
             deceptive: self.data.deceptive.clone(),
             training: Training {
                 method: method.name.to_owned(),
-                date: jiff::Timestamp::now().to_string()[.."YYYY-MM-DD".len()].to_owned(),
+                date: today(),
                 seed: self.recipe.seed,
                 settings: method.settings,
                 data: self.data.files.clone(),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use ndarray::Array2;
-use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
+
 use wolfcheck_detect::{Featurizer, Pooling, Prepared, encoder::Tunable};
 use wolfcheck_lab::adstyle::{Labelled, Observer, Student};
 use wolfcheck_learn::{Accelerator, EncoderShape, Input, Parameters, Setup, Trainer};
@@ -12,11 +12,9 @@ use wolfcheck_shared::{
     training::Round,
 };
 
-use crate::{Method, Run, Trained, heads};
+use crate::{Method, Run, Trained, epoch::Epoch, heads};
 
 const TOP_LAYERS: usize = 2;
-/// Texts are sorted by length within this many batches, which saves padding and keeps the order random.
-const BATCHES_IN_BUCKET: usize = 20;
 const PARITY_TEXTS: usize = 4;
 const PARITY_TOLERANCE: f64 = 1e-3;
 
@@ -99,17 +97,18 @@ impl<'a> Network<'a> {
             scratch = Some(folder);
         }
         for (text, expected) in texts.iter().zip(expected) {
-            let served = weights.probabilities(&featurizer.features(text, &|| true)?);
-            let agrees = served.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= PARITY_TOLERANCE);
-            ensure!(
-                agrees,
-                "The exported detector gives {served:.4?} where the trained network gives {expected:.4?}"
-            );
+            ensure_parity(&weights.probabilities(&featurizer.features(text, &|| true)?), &expected)?;
         }
         let mut bundle = run.bundle(&featurizer, weights, method)?;
         bundle.encoder_files = scratch.as_ref().map(|folder| folder.path().to_owned());
         Ok(Trained { bundle, rounds, _scratch: scratch })
     }
+}
+
+pub fn ensure_parity(served: &[f64], trained: &[f64]) -> Result<()> {
+    let agrees = served.iter().zip(trained).all(|(a, b)| (a - b).abs() <= PARITY_TOLERANCE);
+    ensure!(agrees, "The exported detector gives {served:.4?} where the trained network gives {trained:.4?}");
+    Ok(())
 }
 
 /// A row for each text.
@@ -155,34 +154,10 @@ impl Student for Network<'_> {
             self.observer.progress(&format!("{stage}, reading"), done, examples.len())?;
             anyhow::Ok((self.input(text)?, class))
         };
-        let mut rows: Vec<(Input, usize)> = examples.iter().enumerate().map(read).try_collect()?;
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        rows.shuffle(&mut rng);
-        rows.chunks_mut(recipe.batch_size * BATCHES_IN_BUCKET)
-            .for_each(|bucket| bucket.sort_by_key(|(input, _)| input.length()));
-        let mut batches = rows.chunks(recipe.batch_size).collect_vec();
-        batches.shuffle(&mut rng);
-
-        // As in the fitted head, every class has the same total weight.
-        let sizes = rows.iter().counts_by(|&(_, class)| class);
-        let class_weight = |class: usize| rows.len() as f32 / (sizes[&class] * sizes.len()) as f32;
-        self.trainer.seed(seed);
-        let (mut total_loss, mut done) = (0.0, 0);
-        for step in batches.chunks(recipe.accumulation) {
-            let step_rows: usize = step.iter().map(|batch| batch.len()).sum();
-            for batch in step {
-                self.observer.progress(stage, done, rows.len())?;
-                let targets = Array2::from_shape_fn((batch.len(), class_count), |(row, class)| {
-                    if batch[row].1 == class { class_weight(class) / step_rows as f32 } else { 0.0 }
-                });
-                total_loss +=
-                    self.trainer.accumulate(&batch.iter().map(|(input, _)| input).collect_vec(), &targets)?
-                        * step_rows as f64;
-                done += batch.len();
-            }
-            self.trainer.step();
-        }
-        Ok(total_loss / rows.len() as f64)
+        let rows: Vec<(Input, usize)> = examples.iter().enumerate().map(read).try_collect()?;
+        let epoch =
+            Epoch { class_count, batch_size: recipe.batch_size, accumulation: recipe.accumulation, seed };
+        epoch.run(&mut self.trainer, &rows, |done| self.observer.progress(stage, done, rows.len()))
     }
 
     fn probabilities(&self, texts: &[&str]) -> Result<Vec<Vec<f64>>> {

@@ -5,6 +5,7 @@ mod detector_choice;
 mod drop_zone;
 pub mod forms;
 mod gauge;
+mod job_list;
 mod marked_text;
 mod track_records;
 
@@ -15,6 +16,7 @@ pub use self::{
     detector_choice::DetectorChoice,
     drop_zone::DropZone,
     gauge::{Gauge, tone},
+    job_list::job_list,
     marked_text::marked_text,
     track_records::track_records,
 };

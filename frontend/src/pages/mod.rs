@@ -2,6 +2,7 @@ mod attack;
 mod check;
 mod datasets;
 mod detectors;
+mod evaluate;
 mod job;
 mod many;
 mod reviews;
@@ -16,6 +17,7 @@ pub use self::{
     check::CheckPage,
     datasets::DatasetsPage,
     detectors::DetectorsPage,
+    evaluate::EvaluatePage,
     job::JobPage,
     many::ManyPage,
     reviews::ReviewsPage,

@@ -8,14 +8,17 @@ use serde_json::{Value, json};
 use wolfcheck_shared::{
     limits::thousands,
     recipe::{PRESETS, Recipe},
-    team::{Job, NewJob},
+    team::NewJob,
     wording::duration,
 };
 
 use crate::{
     api,
     app::Session,
-    components::forms::{badge, heading, input, input_with_hint, optional_number, select},
+    components::{
+        forms::{heading, input, input_with_hint, optional_number, select},
+        job_list,
+    },
     remote::{Remote, settle},
     task::Task,
 };
@@ -101,6 +104,7 @@ impl Form {
             dataset: text("dataset"),
             name,
             recipe,
+            study: None,
             token_budget: optional_number("Token budget", &text("budget"))?,
         })
     }
@@ -108,7 +112,7 @@ impl Form {
 
 #[component]
 pub fn TrainPage() -> impl IntoView {
-    let (datasets, jobs) = (Remote::new(|| Some(api::datasets())), Remote::new(|| Some(api::jobs())));
+    let datasets = Remote::new(|| Some(api::datasets()));
     let form = move || {
         let usable = datasets.value()?.into_iter().filter(|dataset| dataset.report.problem.is_none());
         let choices: Vec<_> = usable
@@ -122,23 +126,12 @@ pub fn TrainPage() -> impl IntoView {
             view! { <LaunchForm datasets=choices /> }.into_any()
         })
     };
-    let job_row = |job: Job| {
-        let title = job.detector_name();
-        let about = format!("{} · {} · {}", job.dataset_name, job.created_by, &job.created[..10]);
-        view! { <div class="row apart"><p><a href=format!("/jobs/{}", job.id)>{title}</a> " " <span class="note">{about}</span></p>{badge(job.state.name())}</div> }
-    };
-    let job_list = move || {
-        let jobs = jobs.value().filter(|jobs| !jobs.is_empty())?;
-        Some(
-            view! { <section class="card stack"><h2>"Jobs"</h2>{jobs.into_iter().map(job_row).collect_view()}</section> },
-        )
-    };
     view! {
         <div class="page medium">
             {heading("Train with AdStyle", "Each round, an LLM looks for the styles that confuse the detector most, and the detector trains on them.")}
             {datasets.problem()}
             {form}
-            {job_list}
+            {job_list("Jobs", |job| job.request.study.is_none())}
         </div>
     }
 }

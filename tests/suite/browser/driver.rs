@@ -118,9 +118,12 @@ impl Browser {
     }
 
     pub fn choose(&self, words: &str) {
-        self.runtime
-            .block_on(self.find(By::XPath(format!("//option[starts-with(., '{words}')]"))).click())
-            .unwrap();
+        self.choose_in("", words);
+    }
+
+    pub fn choose_in(&self, label: &str, words: &str) {
+        let option = format!("//select[starts-with(.., '{label}')]//option[starts-with(., '{words}')]");
+        self.runtime.block_on(self.find(By::XPath(option)).click()).unwrap();
     }
 
     pub fn reload(&self) {

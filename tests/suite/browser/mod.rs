@@ -3,6 +3,7 @@
 mod driver;
 mod inspection;
 mod newsroom;
+mod studies;
 mod team;
 
 use serde_json::json;

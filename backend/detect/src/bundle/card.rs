@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use wolfcheck_shared::verdict::Calibration;
+use wolfcheck_shared::{study::EmbeddingKind, verdict::Calibration};
 
 use crate::{Reading, encoder::EncoderId, scope::Scope};
 
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
@@ -41,6 +41,17 @@ pub enum Kind {
     LinearHead,
     /// A hidden layer and a linear one on the first token's state.
     FirstTokenHead,
+    /// An LSTM with lexicon frequencies, and perhaps a branch for pictures.
+    TwoBranchNetwork,
+    /// A majority vote.
+    Ensemble,
+}
+
+impl Kind {
+    /// The oldest format that can hold it.
+    pub(super) fn format_version(self) -> u32 {
+        if matches!(self, Self::LinearHead | Self::FirstTokenHead) { 2 } else { 3 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -51,10 +62,54 @@ pub struct Capabilities {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Components {
-    pub encoder: EncoderId,
-    pub reading: Reading,
-    pub weights_sha256: String,
+#[serde(untagged)]
+pub enum Components {
+    Head { encoder: EncoderId, reading: Reading, weights_sha256: String },
+    Network { network: NetworkComponents, weights_sha256: String },
+    Ensemble { members: Vec<Components> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkComponents {
+    pub embedding: EmbeddingKind,
+    /// For BERT. The other embeddings are among the weights.
+    pub encoder: Option<EncoderId>,
+    pub repair: bool,
+    pub tokens: usize,
+}
+
+impl Components {
+    pub fn encoder(&self) -> Option<&EncoderId> {
+        match self {
+            Self::Head { encoder, .. } => Some(encoder),
+            Self::Network { network, .. } => network.encoder.as_ref(),
+            Self::Ensemble { .. } => None,
+        }
+    }
+
+    pub(super) fn weights_sha256(&self) -> Option<&String> {
+        match self {
+            Self::Head { weights_sha256, .. } | Self::Network { weights_sha256, .. } => Some(weights_sha256),
+            Self::Ensemble { .. } => None,
+        }
+    }
+
+    pub fn repairs_text(&self) -> bool {
+        match self {
+            Self::Head { reading, .. } => reading.repair,
+            Self::Network { network, .. } => network.repair,
+            Self::Ensemble { members } => members.iter().all(Self::repairs_text),
+        }
+    }
+
+    /// The pretrained model that it reads words with.
+    pub fn base(&self) -> &str {
+        match self {
+            Self::Ensemble { members } => members.first().map_or("", Self::base),
+            Self::Network { network, .. } if network.embedding == EmbeddingKind::Glove => "GloVe",
+            _ => self.encoder().map_or("ELMo", |encoder| &encoder.source),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

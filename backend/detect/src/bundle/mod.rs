@@ -1,31 +1,42 @@
-//! A stored detector: a card and its weights.
+//! A stored detector: a card and its weights, or its members.
 
 mod card;
+mod folder;
 mod weights;
 mod weights_file;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Result, ensure};
 use wolfcheck_shared::examples;
 
 pub use self::{
     card::*,
+    folder::{CARD_FILE, ENCODER_FOLDER, WEIGHTS_FILE, is_bundle_file},
     weights::{Bag, Dense, Typical, Weights, softmax},
 };
-use crate::{Featurizer, digest, scope::Scope};
+use crate::{
+    Featurizer, digest,
+    network::{Embedding, Network},
+    scope::Scope,
+};
 
-pub const CARD_FILE: &str = "card.json";
-pub const ENCODER_FOLDER: &str = "encoder";
-pub const WEIGHTS_FILE: &str = "weights.safetensors";
+pub const MOST_MEMBERS: usize = 9;
 
 #[derive(Clone)]
 pub struct Bundle {
     pub card: Card,
-    pub weights: Weights,
+    pub model: Model,
     /// The folder of its own encoder, if it was fine-tuned or imported.
     pub encoder_files: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub enum Model {
+    Head(Arc<Weights>),
+    /// The file of a two-branch network.
+    Network(Arc<[u8]>),
+    Ensemble(Vec<Bundle>),
 }
 
 /// What only the trainer knows about a new detector.
@@ -41,27 +52,78 @@ pub struct Provenance {
 impl Bundle {
     /// A head on the features of `featurizer`.
     pub fn new(featurizer: &Featurizer, weights: Weights, provenance: Provenance) -> Result<Self> {
-        let Provenance { id, description, labels, deceptive, training } = provenance;
-        let components = Components {
+        let components = Components::Head {
             encoder: featurizer.encoder().id().clone(),
             reading: featurizer.reading(),
             weights_sha256: digest::sha256(weights.to_bytes()?),
         };
-        let content = digest::sha256(serde_json::to_vec(&(&components, &labels, &deceptive))?);
-        let openings =
-            [examples::WIRE_REPORT, examples::MIRACLE_CURE].map(|text| text.lines().next().unwrap_or(text));
-        let probes = openings.into_iter().map(|text| {
-            let features = featurizer.unbounded().features(text, &|| true)?;
-            Ok(Probe { text: text.to_owned(), probabilities: weights.probabilities(&features) })
-        });
         let is_linear = weights.hidden.is_none();
-        let card = Card {
-            format_version: FORMAT_VERSION,
+        let kind = if is_linear { Kind::LinearHead } else { Kind::FirstTokenHead };
+        let mut card = provenance.into_card(
+            kind,
+            components,
+            Capabilities { highlights: is_linear, pictures: false },
+        )?;
+        card.probes =
+            probes(|text| Ok(weights.probabilities(&featurizer.unbounded().features(text, &|| true)?)))?;
+        Ok(Self { card, model: Model::Head(Arc::new(weights)), encoder_files: None })
+    }
+
+    pub fn of_network(network: &Network, provenance: Provenance) -> Result<Self> {
+        let (file, reader) = (network.to_bytes()?, &network.reader);
+        let encoder =
+            if let Embedding::Bert(encoder) = &reader.embedding { Some(encoder.id().clone()) } else { None };
+        let components = Components::Network {
+            network: NetworkComponents {
+                embedding: reader.embedding.kind(),
+                encoder,
+                repair: reader.repair,
+                tokens: reader.tokens,
+            },
+            weights_sha256: digest::sha256(&file),
+        };
+        let capabilities = Capabilities { highlights: false, pictures: reader.vision.is_some() };
+        let mut card = provenance.into_card(Kind::TwoBranchNetwork, components, capabilities)?;
+        card.probes = probes(|text| network.probabilities(&reader.read(text.into())?))?;
+        Ok(Self { card, model: Model::Network(file.into()), encoder_files: None })
+    }
+
+    pub fn of_ensemble(members: Vec<Self>, provenance: Provenance) -> Result<Self> {
+        let components = Components::Ensemble {
+            members: members.iter().map(|member| member.card.components.clone()).collect(),
+        };
+        let pictures = members.iter().any(|member| member.card.capabilities.pictures);
+        let card =
+            provenance.into_card(Kind::Ensemble, components, Capabilities { highlights: false, pictures })?;
+        Self::with_members(card, members)
+    }
+
+    fn with_members(card: Card, members: Vec<Self>) -> Result<Self> {
+        ensure!((2..=MOST_MEMBERS).contains(&members.len()), "An ensemble has 2 to {MOST_MEMBERS} members");
+        ensure!(members.iter().all(|member| member.card.labels == card.labels), "The members' labels differ");
+        Ok(Self { card, model: Model::Ensemble(members), encoder_files: None })
+    }
+}
+
+fn probes(probabilities: impl Fn(&str) -> Result<Vec<f64>>) -> Result<Vec<Probe>> {
+    let openings =
+        [examples::WIRE_REPORT, examples::MIRACLE_CURE].map(|text| text.lines().next().unwrap_or(text));
+    openings
+        .into_iter()
+        .map(|text| Ok(Probe { text: text.to_owned(), probabilities: probabilities(text)? }))
+        .collect()
+}
+
+impl Provenance {
+    fn into_card(self, kind: Kind, components: Components, capabilities: Capabilities) -> Result<Card> {
+        let Self { id, description, labels, deceptive, training } = self;
+        let content = digest::sha256(serde_json::to_vec(&(&components, &labels, &deceptive))?);
+        Ok(Card {
+            format_version: kind.format_version(),
             id: id.unwrap_or_else(|| format!("{}-{}", training.method, &content[..8])),
             description,
-            kind: if is_linear { Kind::LinearHead } else { Kind::FirstTokenHead },
-            capabilities: Capabilities { highlights: is_linear, pictures: false },
-            probes: probes.collect::<Result<_>>()?,
+            kind,
+            capabilities,
             labels,
             deceptive,
             components,
@@ -70,36 +132,7 @@ impl Bundle {
             scope: Scope::default(),
             calibration: None,
             results: Vec::new(),
-        };
-        Ok(Self { card, weights, encoder_files: None })
-    }
-
-    pub fn from_files(card: &[u8], weights: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u32,
-        }
-        let damaged = || format!("{CARD_FILE} is damaged");
-        let Versioned { format_version } = serde_json::from_slice(card).with_context(damaged)?;
-        ensure!(
-            format_version <= FORMAT_VERSION,
-            "It has format {format_version}, which needs a newer Wolfcheck"
-        );
-        let card: Card = serde_json::from_slice(card).with_context(damaged)?;
-        ensure!(
-            digest::sha256(weights) == card.components.weights_sha256,
-            "{WEIGHTS_FILE} does not match its card"
-        );
-        let weights = Weights::from_bytes(weights)?;
-        ensure!(
-            weights.label_count() == card.labels.len() && card.labels.len() >= 2,
-            "The card and the weights disagree on the number of labels"
-        );
-        Ok(Self { card, weights, encoder_files: None })
-    }
-
-    pub fn to_files(&self) -> Result<[(&'static str, Vec<u8>); 2]> {
-        let card = serde_json::to_string_pretty(&self.card)? + "\n";
-        Ok([(CARD_FILE, card.into_bytes()), (WEIGHTS_FILE, self.weights.to_bytes()?)])
+            probes: Vec::new(),
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Opens each encoder once, and keeps its graph in the user's cache.
+//! Opens each encoder and vision model once, and keeps an encoder's graph in the user's cache.
 
 use std::{
     collections::HashMap,
@@ -11,19 +11,31 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::{CONFIG, Encoder, EncoderId, TOKENIZER, checkpoint::Checkpoint, graph, source::Sources};
-use crate::{Runtime, hub::Hub};
+use crate::{
+    Runtime,
+    hub::Hub,
+    tensors::Arrays,
+    vision::{self, Preparation, Vision},
+};
 
 pub struct Encoders {
     runtime: Runtime,
     sources: Sources,
     graphs: PathBuf,
     open: Mutex<HashMap<String, Arc<Mutex<Weak<Encoder>>>>>,
+    visions: Mutex<HashMap<String, Weak<Vision>>>,
 }
 
 impl Encoders {
     pub fn new(runtime: Runtime, hub: Hub, cache_dir: &Path) -> Self {
         let sources = Sources { hub, downloads: cache_dir.join("encoders") };
-        Self { runtime, sources, graphs: cache_dir.join("graphs"), open: Mutex::default() }
+        Self {
+            runtime,
+            sources,
+            graphs: cache_dir.join("graphs"),
+            open: Mutex::default(),
+            visions: Mutex::default(),
+        }
     }
 
     pub fn runtime(&self) -> &Runtime {
@@ -68,6 +80,32 @@ impl Encoders {
         let encoder = Arc::new(encoder);
         *slot = Arc::downgrade(&encoder);
         Ok(encoder)
+    }
+
+    /// Opens the folder of a timm model, or its repository on the hub.
+    pub fn open_vision(&self, source: &str) -> Result<Arc<Vision>> {
+        let open = || {
+            let is_folder = Path::new(source).is_dir();
+            let folder = if is_folder {
+                source.into()
+            } else {
+                self.sources.download(source, &vision::FILES, None)?
+            };
+            let (preparation, arrays) = vision::read(&folder)?;
+            self.vision(preparation, arrays)
+        };
+        open().with_context(|| format!("Could not use {source} as a vision model"))
+    }
+
+    pub(crate) fn vision(&self, preparation: Preparation, arrays: Arrays) -> Result<Arc<Vision>> {
+        let key = Vision::key(&preparation, &arrays)?;
+        let mut open = self.visions.lock();
+        if let Some(vision) = open.get(&key).and_then(Weak::upgrade) {
+            return Ok(vision);
+        }
+        let vision = Arc::new(Vision::new(&self.runtime, preparation, arrays)?);
+        open.insert(key, Arc::downgrade(&vision));
+        Ok(vision)
     }
 
     fn convert(&self, id: &EncoderId, files: &Path, folder: &Path) -> Result<()> {

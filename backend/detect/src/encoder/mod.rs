@@ -6,25 +6,29 @@ pub(crate) mod checkpoint;
 mod graph;
 mod library;
 mod modernbert;
-mod onnx;
+pub(crate) mod onnx;
 mod source;
 mod tunable;
+mod word_pieces;
 mod writer;
 
 use std::{
+    fs::File,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow};
-use ndarray::{Array1, Array2, Axis, s};
+use itertools::Itertools;
+use memmap2::Mmap;
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use ort::{session::Session, value::Tensor};
 use parking_lot::FairMutex;
 use quick_cache::{Weighter, sync::Cache};
 use tokenizers::Tokenizer;
 
 use self::architecture::Architecture;
-pub(crate) use self::graph::{WORD_EMBEDDINGS, trial_graph};
+pub(crate) use self::graph::trial_graph;
 pub use self::{
     library::Encoders,
     source::{EncoderId, FILES},
@@ -106,8 +110,24 @@ impl Encoder {
         &self.folder
     }
 
-    pub(crate) fn tokenizer(&self) -> &Tokenizer {
-        &self.tokenizer
+    /// The tokens that can start a word, with their ids and in that order.
+    pub(crate) fn whole_words(&self) -> Vec<(usize, String)> {
+        let vocabulary = self.tokenizer.get_vocab(false);
+        // Byte-level and SentencePiece vocabularies mark the tokens that start a word. WordPiece marks the others.
+        let mark =
+            ["Ġ", "▁"].into_iter().find(|mark| vocabulary.contains_key(&format!("{mark}the"))).unwrap_or("");
+        let words = vocabulary
+            .iter()
+            .filter_map(|(token, &id)| Some((id as usize, token.strip_prefix(mark)?.to_owned())));
+        words.sorted().collect()
+    }
+
+    /// Lends the table that has a row for each token.
+    pub(crate) fn with_word_embeddings<T>(&self, read: impl FnOnce(ArrayView2<f32>) -> T) -> Result<T> {
+        // SAFETY: a cached graph is written once, before it gets its name, and is never changed.
+        let file = unsafe { Mmap::map(&File::open(self.folder.join(graph::WORD_EMBEDDINGS))?)? };
+        let values: &[f32] = bytemuck::cast_slice(&file);
+        Ok(read(ArrayView2::from_shape((values.len() / self.width(), self.width()), values)?))
     }
 
     pub fn tokenize(&self, text: &str) -> Result<Vec<u32>> {

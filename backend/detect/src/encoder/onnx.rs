@@ -1,5 +1,6 @@
-//! The few messages of ONNX's protocol that an encoder needs. Field numbers are those of `onnx.proto`.
+//! The few messages of ONNX's protocol that an encoder or a ResNet needs. Field numbers are those of `onnx.proto`.
 
+use ndarray::ArrayD;
 use prost::Message;
 
 pub const FLOAT: i32 = 1;
@@ -40,6 +41,14 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Gives the name of the node's one output.
+    pub fn add(&mut self, node: Node, inputs: &[&str]) -> String {
+        let output = format!("{}-{}", node.operator, self.nodes.len());
+        let inputs = inputs.iter().map(|&input| input.into()).collect();
+        self.nodes.push(Node { inputs, outputs: vec![output.clone()], ..node });
+        output
+    }
+
     pub fn into_model_bytes(self) -> Vec<u8> {
         let sets = [("", 17), (FUSED_DOMAIN, 1)]
             .map(|(domain, version)| OperatorSet { domain: domain.into(), version });
@@ -69,17 +78,28 @@ pub struct Attribute {
     float: Option<f32>,
     #[prost(int64, optional, tag = "3")]
     int: Option<i64>,
+    #[prost(int64, repeated, tag = "8")]
+    ints: Vec<i64>,
     #[prost(int32, tag = "20")]
     kind: i32,
 }
 
 impl Attribute {
     pub fn real(name: &str, value: f32) -> Self {
-        Self { name: name.into(), float: Some(value), int: None, kind: 1 }
+        Self { name: name.into(), float: Some(value), kind: 1, ..Self::default() }
     }
 
     pub fn count(name: &str, value: usize) -> Self {
-        Self { name: name.into(), float: None, int: Some(value as i64), kind: 2 }
+        Self { name: name.into(), int: Some(value as i64), kind: 2, ..Self::default() }
+    }
+
+    pub fn counts(name: &str, values: &[usize]) -> Self {
+        Self {
+            name: name.into(),
+            ints: values.iter().map(|&value| value as i64).collect(),
+            kind: 7,
+            ..Self::default()
+        }
     }
 }
 
@@ -93,6 +113,8 @@ pub struct Tensor {
     integers: Vec<i64>,
     #[prost(string, tag = "8")]
     name: String,
+    #[prost(bytes, tag = "9")]
+    raw_data: Vec<u8>,
     #[prost(message, repeated, tag = "13")]
     external_data: Vec<Entry>,
     #[prost(bool, tag = "14")]
@@ -109,6 +131,16 @@ impl Tensor {
             external_data: vec![Entry { key: "location".into(), value: file.into() }],
             is_external: true,
             ..Self::default()
+        }
+    }
+
+    /// Floats that the graph's own bytes hold.
+    pub fn inline(name: &str, values: &ArrayD<f32>) -> Self {
+        Self {
+            raw_data: values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+            external_data: Vec::new(),
+            is_external: false,
+            ..Self::external(name, values.shape(), "")
         }
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{CONFIG, TOKENIZER, WEIGHTS, architecture::Architecture};
+use super::{CONFIG, TOKENIZER, WEIGHTS, architecture::Architecture, word_pieces};
 use crate::{
     digest,
     hub::{self, Hub, RemoteFile},
@@ -52,7 +52,7 @@ impl Sources {
             let folder = fs::canonicalize(source)?;
             (folder.to_string_lossy().into_owned(), folder, None)
         } else {
-            let folder = self.download(source, None)?;
+            let folder = self.download(source, &FILES, None)?;
             let revision = fs::read_to_string(folder.join(REVISION_FILE)).ok();
             (source.to_owned(), folder, revision)
         };
@@ -69,7 +69,7 @@ impl Sources {
     /// A folder that holds exactly the files of `id`. A detector that brings its `own` needs no other.
     pub fn locate(&self, id: &EncoderId, own: Option<&Path>) -> Result<PathBuf> {
         let Some(folder) = own.or(Some(Path::new(&id.source)).filter(|path| path.is_absolute())) else {
-            return self.download(&id.source, Some(id));
+            return self.download(&id.source, &FILES, Some(id));
         };
         for name in FILES {
             let is_same = id.sha256.get(name) == Some(&digest_in(folder, name)?);
@@ -78,7 +78,7 @@ impl Sources {
         Ok(folder.to_owned())
     }
 
-    fn download(&self, repository: &str, pinned: Option<&EncoderId>) -> Result<PathBuf> {
+    pub fn download(&self, repository: &str, names: &[&str], pinned: Option<&EncoderId>) -> Result<PathBuf> {
         ensure!(
             hub::is_repository_name(repository),
             "{repository} is neither a folder nor a name on the hub, such as FacebookAI/roberta-base"
@@ -92,7 +92,7 @@ impl Sources {
         let known = pinned
             .map_or_else(|| fs::read_to_string(folder.join(REVISION_FILE)).ok(), |id| id.revision.clone());
         let mut revision = known.unwrap_or_else(|| "main".to_owned());
-        for name in FILES {
+        for &name in names {
             let wanted =
                 pinned.map(|id| id.sha256.get(name).context("The card lacks a digest")).transpose()?;
             if folder.join(name).exists()
@@ -106,11 +106,17 @@ impl Sources {
                 }
                 None => self.hub.describe(repository, &revision, name),
             };
-            revision = remote.and_then(|remote| self.hub.download(&remote, &folder).map(|()| remote.revision)).with_context(|| {
+            let downloaded =
+                remote.and_then(|remote| self.hub.download(&remote, &folder).map(|()| remote.revision));
+            let or_from_list = |error| match name {
+                TOKENIZER => self.tokenizer_from_list(repository, &revision, &folder, wanted).or(Err(error)),
+                _ => Err(error),
+            };
+            revision = downloaded.or_else(or_from_list).with_context(|| {
                 format!(
                     "Could not download {name} of {repository}. Without a network, get {} from {} on another \
                      machine and put them in {}",
-                    FILES.join(", "),
+                    names.join(", "),
                     self.hub.url_of(repository, &revision, ""),
                     folder.display()
                 )
@@ -118,6 +124,22 @@ impl Sources {
             fs::write(folder.join(REVISION_FILE), &revision)?;
         }
         Ok(folder)
+    }
+
+    /// Gives the commit.
+    fn tokenizer_from_list(
+        &self,
+        repository: &str,
+        revision: &str,
+        folder: &Path,
+        wanted: Option<&String>,
+    ) -> Result<String> {
+        let remote = self.hub.describe(repository, revision, word_pieces::VOCABULARY)?;
+        self.hub.download(&remote, folder)?;
+        word_pieces::write_tokenizer(folder)?;
+        let found = digest_in(folder, TOKENIZER)?;
+        ensure!(wanted.is_none_or(|wanted| *wanted == found), "The list of word pieces has changed");
+        Ok(remote.revision)
     }
 }
 

@@ -34,15 +34,11 @@ impl Writer<'_> {
         inputs: &[&str],
         attribute: Option<Attribute>,
     ) -> String {
-        let output = format!("{operator}-{}", self.graph.nodes.len());
-        self.graph.nodes.push(Node {
-            inputs: inputs.iter().map(|&input| input.into()).collect(),
-            outputs: vec![output.clone()],
-            operator: operator.into(),
-            attributes: attribute.into_iter().collect(),
-            domain: domain.into(),
-        });
-        output
+        let attributes = attribute.into_iter().collect();
+        self.graph.add(
+            Node { operator: operator.into(), attributes, domain: domain.into(), ..Node::default() },
+            inputs,
+        )
     }
 
     pub fn integer(&mut self, value: i64) -> String {

@@ -54,6 +54,7 @@ pub struct Header {
     label: Option<usize>,
     id: Option<usize>,
     corpus: Option<usize>,
+    picture: Option<usize>,
 }
 
 fn key(name: &str) -> String {
@@ -91,6 +92,7 @@ impl Wanted<'_> {
             label,
             id,
             corpus: find(&None, &["corpus"]),
+            picture: find(&None, &["image", "picture"]),
         }))
     }
 
@@ -137,6 +139,7 @@ impl Header {
             text: cell(Some(self.text)),
             label: cell(self.label),
             corpus: cell(self.corpus),
+            picture: cell(self.picture),
             rewrites: self.rewrites.iter().map(|&(style, column)| (style, cell(Some(column)))).collect(),
         })
     }

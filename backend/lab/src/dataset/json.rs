@@ -48,6 +48,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
 pub fn json_lines(rows: &[Row]) -> Vec<u8> {
     let line = |row: &Row| {
         let mut fields = json!({"id": row.id, "text": row.text, "label": row.label, "corpus": row.corpus});
+        row.picture.iter().for_each(|picture| fields["picture"] = json!(picture));
         for (style, rewrite) in styles::all().filter_map(|style| Some((style, row.rewrites.get(style.key)?)))
         {
             fields[style.name] = json!(rewrite);

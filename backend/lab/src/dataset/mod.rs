@@ -26,7 +26,7 @@ use wolfcheck_shared::{
 pub use self::{json::json_lines, report::report_failure};
 use crate::{labels, text_file};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub id: Option<String>,
     pub text: String,
@@ -34,6 +34,8 @@ pub struct Row {
     pub label: String,
     /// The collection that it comes from, in a file that joins several.
     pub corpus: Option<String>,
+    /// The path of its picture, from the folder of the file.
+    pub picture: Option<String>,
     /// The rewrites that the row carries as fields, by the key of their style.
     pub rewrites: BTreeMap<&'static str, String>,
 }
@@ -74,6 +76,7 @@ struct Record {
     text: String,
     label: String,
     corpus: String,
+    picture: String,
     rewrites: BTreeMap<&'static str, String>,
 }
 
@@ -173,7 +176,7 @@ pub fn fingerprint(text: &str) -> u64 {
 
 impl Record {
     fn check(self, content: Content, limits: &Limits) -> Result<Row> {
-        let Self { place, id, text, label, corpus, mut rewrites } = self;
+        let Self { place, id, text, label, corpus, picture, mut rewrites } = self;
         // A column called "neutral" may as well hold a score.
         rewrites.retain(|_, rewrite| rewrite.trim().contains(' ') && limits.admit(rewrite).is_ok());
         match limits.admit(&text) {
@@ -188,7 +191,9 @@ impl Record {
         ensure!(content != Content::Labelled || !label.is_empty(), "The label is missing at {place}");
         ensure!(content != Content::Rewrites || !id.is_empty(), "The id is missing at {place}");
         let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
-        let [id, corpus] = [id, corpus.trim()].map(|cell| (!cell.is_empty()).then(|| cell.to_owned()));
-        Ok(Row { id, text, label, corpus, rewrites })
+        let picture = picture.trim().replace('\\', "/");
+        let [id, corpus, picture] =
+            [id, corpus.trim(), &picture].map(|cell| (!cell.is_empty()).then(|| cell.to_owned()));
+        Ok(Row { id, text, label, corpus, picture, rewrites })
     }
 }

@@ -52,7 +52,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 
 #[utoipa::path(get, path = "/api/v1/detectors/{id}/card", params(("id", Path)), responses((status = OK, body = Object)))]
 async fn show_card(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Card> {
-    Ok(Json(app.catalog.shelf().load(&id)?.card))
+    Ok(Json(app.catalog.shelf().card(&id)?))
 }
 
 /// The detector as a self-contained tar file.
@@ -109,7 +109,7 @@ async fn compare_detectors(
         app.store.dataset(&request.dataset).await?,
         move |mut dataset, deceptive, is_wanted| {
             let (candidate, live) = (catalog.detector(Some(&request.detector))?, catalog.detector(None)?);
-            let seen: HashSet<&u64> = candidate.seen_texts().iter().chain(live.seen_texts()).collect();
+            let seen: HashSet<u64> = candidate.seen_texts().into_iter().chain(live.seen_texts()).collect();
             let labels = dataset.label_counts().into_keys().collect_vec();
             let (old, new): (Vec<_>, Vec<_>) = std::mem::take(&mut dataset.rows)
                 .into_iter()

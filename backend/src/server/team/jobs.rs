@@ -51,6 +51,9 @@ async fn list_jobs(State(app): State<Arc<App>>) -> Reply<JobList> {
 /// Checks a job as a launch would, and says what it would cost.
 #[utoipa::path(post, path = "/api/v1/jobs/estimate", request_body = NewJob, responses((status = OK, body = Estimate)))]
 async fn estimate_job(State(app): State<Arc<App>>, JsonBody(job): JsonBody<NewJob>) -> Reply<Estimate> {
+    if job.study.is_some() {
+        return Err(Refusal::Invalid("Send a study to /api/v1/studies.".to_owned()).into());
+    }
     job.recipe.validate().map_err(Refusal::Invalid)?;
     app.catalog.shelf().prepare(job.name.as_deref())?;
     let is_promised =

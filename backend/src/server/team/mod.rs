@@ -5,6 +5,7 @@ mod datasets;
 mod detectors;
 mod jobs;
 mod reviews;
+mod studies;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ const SESSION_KEY: &str = "member";
 pub fn routes(app: &Arc<App>) -> OpenApiRouter<Arc<App>> {
     (accounts::routes().merge(datasets::routes()).merge(jobs::routes()).merge(detectors::routes()))
         .merge(reviews::routes())
+        .merge(studies::routes())
         .route_layer(middleware::from_fn_with_state(app.clone(), require_member))
         .merge(accounts::ways_in())
         .merge(reviews::for_readers())

@@ -124,6 +124,7 @@ fn ruled_rows(rulings: &[Ruling], reviews: &[Review], labels: Option<&[String]>)
             text: review.text.clone(),
             label: label.clone(),
             corpus: Some(CORPUS.to_owned()),
+            picture: None,
             rewrites: Default::default(),
         })
     };

@@ -38,7 +38,8 @@ impl History {
     }
 
     pub fn add(self, checked: &Checked) {
-        let Some(storage) = storage() else { return };
+        // A picture would fill the browser's storage, and its text alone would open to another verdict.
+        let Some(storage) = storage().filter(|_| checked.picture.is_none()) else { return };
         let (text, detector) = (checked.text.clone(), checked.detector.id.clone());
         let entry = Entry {
             text,

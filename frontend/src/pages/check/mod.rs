@@ -2,6 +2,7 @@
 
 mod dispute;
 mod history;
+mod picture;
 mod reasons;
 mod report;
 mod search;
@@ -22,6 +23,7 @@ use wolfcheck_shared::{
 
 use self::{
     history::{History, HistoryList},
+    picture::PictureInput,
     source::Sources,
     verdict::VerdictReport,
 };
@@ -35,6 +37,8 @@ use crate::{
 /// A text with its verdict.
 pub struct Checked {
     text: String,
+    /// In base64.
+    picture: Option<String>,
     verdict: Verdict,
     detector: DetectorSummary,
     date: String,
@@ -76,14 +80,19 @@ pub fn CheckPage() -> impl IntoView {
     let submitted = RwSignal::new(None::<String>);
     // A verdict is shown only beside the very text that it is about.
     let is_current = Memo::new(move |_| submitted.read().as_ref() == Some(&*session.article.read()));
+    let picture = RwSignal::new(None::<String>);
+    let reads_pictures = Memo::new(move |_| {
+        let is_chosen = |each: &DetectorSummary| detector.get().map_or(each.default, |id| id == each.id);
+        session.detectors().iter().any(|each| is_chosen(each) && each.reads_pictures)
+    });
     // A new text is not checked until the reader has seen it and asked.
     let forget_request = move || submitted.set(None);
 
     let checked = Remote::new(move || {
         let text = submitted.get().filter(|text| is_current.get() && session.limits().admit(text).is_ok())?;
-        let detector = detector.get();
+        let (detector, picture) = (detector.get(), picture.get().filter(|_| reads_pictures.get()));
         Some(async move {
-            let verdict = api::check(text.clone(), detector).await?;
+            let verdict = api::check_post(text.clone(), picture.clone(), detector).await?;
             // It may have been promoted since this page was loaded.
             let detector = match untrack(|| session.detector(&verdict.detector)) {
                 Some(known) => known,
@@ -94,7 +103,7 @@ pub fn CheckPage() -> impl IntoView {
                         .ok_or("That detector is gone. Try again.")?
                 }
             };
-            let checked = Checked { text, verdict, detector, date: now() };
+            let checked = Checked { text, picture, verdict, detector, date: now() };
             history.add(&checked);
             Ok(Arc::new(checked))
         })
@@ -108,6 +117,7 @@ pub fn CheckPage() -> impl IntoView {
     };
     let reopen = move |text: String, id: String| {
         detector.set(session.detector(&id).map(|known| known.id));
+        picture.set(None);
         session.article.set(text.clone());
         submitted.set(Some(text));
     };
@@ -122,6 +132,7 @@ pub fn CheckPage() -> impl IntoView {
             <Sources on_article=forget_request>
                 <form class="stack" on:submit=submit>
                     <ArticleInput rows=9 examples is_required=is_current />
+                    <Show when=move || reads_pictures.get()><PictureInput picture /></Show>
                     <div class="row apart">
                         <div class="row">
                             <button class="primary" type="submit">"Check article"</button>

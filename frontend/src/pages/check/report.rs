@@ -6,7 +6,7 @@ use wolfcheck_shared::{articles::digest, wording};
 use super::Checked;
 
 pub fn particulars(checked: &Checked) -> AnyView {
-    let Checked { text, verdict, detector, date } = checked;
+    let Checked { text, verdict, detector, date, .. } = checked;
     let probabilities =
         checked.has_meaningful_score().then(|| ("Probabilities", wording::probabilities(verdict)));
     let facts = [

@@ -27,7 +27,12 @@ pub fn Search(checked: Arc<Checked>) -> impl IntoView {
         let (checked, budget) = (checked.get_value(), Some(asked.get()?));
         queries.set(0);
         Some(listen(
-            SearchRequest { text: checked.text.clone(), detector: Some(checked.detector.id.clone()), budget },
+            SearchRequest {
+                text: checked.text.clone(),
+                detector: Some(checked.detector.id.clone()),
+                picture: checked.picture.clone(),
+                budget,
+            },
             queries,
         ))
     });

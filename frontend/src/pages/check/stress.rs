@@ -37,7 +37,8 @@ pub fn StressTest(checked: Arc<Checked>) -> impl IntoView {
                 let attacked = trial.apply(&checked.text, &neighbours);
                 // An attack can take a text past the limit.
                 let text = attacked.text.chars().take(max_chars).collect();
-                let verdict = api::check(text, Some(checked.detector.id.clone())).await?;
+                let verdict =
+                    api::check_post(text, checked.picture.clone(), Some(checked.detector.id.clone())).await?;
                 let outcome = Outcome::of(&checked.verdict, &attacked, &verdict);
                 tried.write().push(Arc::new(Tried { attacked, verdict, outcome }));
             }

@@ -7,6 +7,7 @@ use super::{
     Checked,
     dispute::Dispute,
     focused,
+    picture::thumbnail,
     reasons::reasons,
     report::{particulars, printed_heading},
     stress::StressTest,
@@ -28,6 +29,12 @@ pub fn VerdictReport(checked: Arc<Checked>) -> impl IntoView {
         verdict.tampering.is_empty().then(|| wording::tampering_summary(&[], detector.repairs_text));
     let stress_button =
         checked.has_meaningful_score().then(|| button("Stress test", move || is_stressed.set(true)));
+    let picture = detector.reads_pictures.then(|| match &checked.picture {
+        Some(file) => {
+            view! { <p class="row note">{thumbnail(file)} "This picture was weighed too."</p> }.into_any()
+        }
+        None => view! { <p class="note">"This detector also reads a picture, and had none."</p> }.into_any(),
+    });
     let [stressed, disputed] = [(); 2].map(|()| checked.clone());
 
     view! {
@@ -38,6 +45,7 @@ pub fn VerdictReport(checked: Arc<Checked>) -> impl IntoView {
             {score}
             <p class="caveat">{WORDING_NOT_FACTS} " A false story can be soberly written, and a true one shrill. " {OFTEN_MISTAKEN}</p>
             <p class="note">{wording::coverage(verdict.coverage)} " " {no_tampering}</p>
+            {picture}
             <details class="unprinted">
                 <summary>"How far this detector can be relied on"</summary>
                 <div class="stack"><p>{detector.description.clone()}</p> {track_records(detector)} {particulars(&checked)}</div>

@@ -4,11 +4,17 @@ use std::collections::BTreeMap;
 
 use gloo_timers::future::TimeoutFuture;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
-use wolfcheck_shared::training::{Candidate, Event, JobState, NumberedEvent, Round};
+use wolfcheck_shared::{
+    study::{Defence, TestSet},
+    training::{Candidate, Event, JobState, NumberedEvent, Round},
+};
 
 use crate::api;
 
 const RECONNECT_MS: u32 = 1_000;
+
+/// A study's subject, its defence, and a test set.
+type Cell = (String, Option<Defence>, TestSet);
 
 #[derive(Clone, Copy, Default)]
 pub struct Feed {
@@ -20,6 +26,8 @@ pub struct Feed {
     pub rounds: RwSignal<BTreeMap<usize, Round>>,
     /// The detector, and the round that it comes from.
     pub saved: RwSignal<Option<(String, usize)>>,
+    /// How many runs are done, and their mean error.
+    pub cells: RwSignal<BTreeMap<Cell, (usize, f64)>>,
     pub is_cut_off: RwSignal<bool>,
 }
 
@@ -53,6 +61,9 @@ impl Feed {
                 drop(self.candidates.write().entry(round).or_default().insert(index, candidate))
             }
             Event::Round { round } => drop(self.rounds.write().insert(round.number, round)),
+            Event::Cell { subject, defence, test_set, runs, error } => {
+                _ = self.cells.write().insert((subject, defence, test_set), (runs, error))
+            }
             Event::Saved { detector, round } => self.saved.set(Some((detector, round))),
         }
     }

@@ -1,0 +1,48 @@
+//! What a detector of any kind finds in a text, and the verdict that its card makes of that.
+
+use wolfcheck_shared::{
+    repair::Tampering,
+    verdict::{Band, Doubt, Strength, UNSURE, Verdict, likeliest},
+};
+
+use crate::bundle::Card;
+
+pub struct Score {
+    /// By the card's labels.
+    pub probabilities: Vec<f64>,
+    /// What the bag of words would say alone.
+    pub by_bag: Option<Vec<f64>>,
+    pub out_of_scope: Option<Doubt>,
+    pub is_rewritten: bool,
+    pub tampering: Vec<Tampering>,
+    pub coverage: f64,
+}
+
+impl Score {
+    pub fn verdict(self, card: &Card) -> Verdict {
+        let class = likeliest(&self.probabilities);
+        let (label, probability) = (&card.labels[class], self.probabilities[class]);
+        let calibration = card.calibration.as_ref();
+        let strength =
+            Strength::of(probability, calibration.map_or(Strength::USUAL_BAR, |known| known.answers_from));
+        let bar_for_rewrite =
+            calibration.and_then(|known| known.answers_rewrites_from).filter(|_| self.is_rewritten);
+        let doubt = (self.out_of_scope)
+            .or((strength == Strength::Borderline).then_some(Doubt::Borderline))
+            .or(bar_for_rewrite.is_some_and(|bar| probability < bar).then_some(Doubt::Rewritten));
+        let record = (calibration.iter().flat_map(|known| &known.bands))
+            .find(|band| band.label == *label && band.strength == strength)
+            .and_then(|band| band.record)
+            .filter(|_| doubt.is_none_or(|doubt| doubt == Doubt::Borderline));
+        Verdict {
+            label: if doubt.is_some() { UNSURE } else { label }.to_owned(),
+            probabilities: card.labels.iter().cloned().zip(self.probabilities).collect(),
+            unsure: doubt.map(Into::into),
+            band: Band { label: label.clone(), strength, record },
+            highlights: None,
+            tampering: self.tampering,
+            coverage: self.coverage,
+            detector: card.id.clone(),
+        }
+    }
+}

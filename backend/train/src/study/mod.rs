@@ -1,0 +1,281 @@
+//! Runs a study: trains each method with each defence, and has every subject answer every test set.
+
+mod rows;
+mod scoring;
+mod specimen;
+mod training;
+mod workshop;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use serde_json::json;
+use wolfcheck_detect::{Detector, encoder::Encoders};
+use wolfcheck_lab::{
+    dataset::fingerprint,
+    study::{Answer, Disguiser, Findings, NearestWords, Scored},
+};
+use wolfcheck_learn::Accelerator;
+use wolfcheck_shared::{
+    attack::{Neighbours, swappable_words},
+    study::{Classifier, Defence, Study, StudyAttack, TestSet, variant},
+    training::Event,
+};
+
+pub use self::{
+    rows::Rows,
+    workshop::{Trainee, Workshop},
+};
+use self::{
+    scoring::{Examination, Judge},
+    specimen::{Makings, Specimen},
+    workshop::key,
+};
+use crate::Watcher;
+
+/// Under this many independent groups of rows, intervals are too rough to lean on.
+const FEW_GROUPS: usize = 100;
+
+/// What a study needs from outside.
+pub trait Surroundings: Sync {
+    /// Where a file or folder that the study names would be.
+    fn locate(&self, path: &str) -> Result<PathBuf>;
+    fn detector(&self, id: &str) -> Result<Arc<Detector>>;
+    fn neighbours(&self, words: &[String]) -> Result<Neighbours>;
+    /// Each label's probability.
+    fn classify(&self, classifier: &Classifier, text: &str) -> Result<BTreeMap<String, f64>>;
+}
+
+pub struct Laboratory<'a> {
+    pub study: &'a Study,
+    pub train: Option<Rows>,
+    pub test: Rows,
+    pub surroundings: &'a dyn Surroundings,
+    pub workshop: &'a Workshop,
+    /// An outside classifier may change, so its answers serve only the same occasion, until that has ended.
+    pub occasion: &'a str,
+    pub encoders: &'a Encoders,
+    pub cache_dir: &'a Path,
+    pub accelerator: Accelerator,
+    pub max_tokens: usize,
+    pub watcher: Watcher<'a>,
+}
+
+pub struct Conducted {
+    pub findings: Findings,
+    /// Those of the first run.
+    pub trainees: Vec<Trainee>,
+}
+
+#[derive(Default)]
+struct Gathered {
+    scored: Vec<Scored>,
+    trainees: Vec<Trainee>,
+    outside_keys: Vec<String>,
+}
+
+impl<'a> Laboratory<'a> {
+    pub fn conduct(&self) -> Result<Conducted> {
+        let study = self.study;
+        let unknown = study.binary.iter().find(|label| !self.test.items.labels.contains(label));
+        ensure!(
+            unknown.is_none(),
+            "The sub-task names a label that is not among {}",
+            self.test.items.labels.join(", ")
+        );
+        ensure!(
+            self.train.iter().all(|rows| rows.items.labels.len() >= 2),
+            "Training needs two or more labels"
+        );
+        let prepare = |subject: wolfcheck_shared::study::Subject<'a>| {
+            self.progress(format!("Opening {}", subject.name()), 0, 1)?;
+            let specimen =
+                self.specimen(subject).with_context(|| format!("Could not study {}", subject.name()))?;
+            anyhow::Ok((self.nearest_words(&specimen)?, specimen))
+        };
+        let specimens: Vec<_> = study.subjects().into_iter().map(prepare).try_collect()?;
+        let neighbours = self.neighbours()?;
+
+        let mut gathered = Gathered::default();
+        for (seed, (nearest, specimen)) in
+            study.seeds().flat_map(|seed| specimens.iter().map(move |each| (seed, each)))
+        {
+            let disguiser = Disguiser { rate: study.rate, nearest, neighbours: &neighbours };
+            for defence in study.defences_of(specimen.subject) {
+                self.examine(specimen, &disguiser, defence, seed, &mut gathered)?;
+            }
+        }
+
+        self.progress("Resampling".to_owned(), 0, 1)?;
+        let warnings = self.warnings(specimens.iter().map(|(_, specimen)| specimen));
+        let train_rows = self.train.as_ref().map_or(0, |rows| rows.items.rows.len());
+        // On a server the study has the datasets' ids, which mean nothing to a reader.
+        let named = Study {
+            train: self.train.as_ref().map(|rows| rows.items.name.clone()),
+            test: self.test.items.name.clone(),
+            ..study.clone()
+        };
+        let findings = Findings::new(named, train_rows, self.test.items.clone(), gathered.scored, warnings);
+        gathered.outside_keys.iter().for_each(|key| self.workshop.forget_answers(key));
+        Ok(Conducted { findings, trainees: gathered.trainees })
+    }
+
+    /// One run of one subject with one defence, on every test set.
+    fn examine(
+        &self,
+        specimen: &Specimen,
+        disguiser: &Disguiser,
+        defence: Option<Defence>,
+        seed: u64,
+        gathered: &mut Gathered,
+    ) -> Result<()> {
+        let (study, subject) = (self.study, specimen.subject.name());
+        let title = variant(subject, defence);
+        let trainee = defence.map(|defence| self.trainee(specimen, disguiser, defence, seed)).transpose();
+        let trainee = trainee.with_context(|| format!("Could not train {title}"))?;
+        let (mut judge, mut clean) = (None, Vec::new());
+        for test_set in study.scored_sets() {
+            let budget = (test_set == TestSet::Attacked(StudyAttack::Search)).then_some(study.search_budget);
+            let attack = (test_set != TestSet::Clean).then_some((study.rate, seed, budget));
+            let keys = trainee.as_ref().map(|trainee| &trainee.keys);
+            let key =
+                key(json!([specimen.identity, keys, self.test.key, specimen.classes, test_set, attack]));
+            let answers = match self.workshop.answers(&key) {
+                Some(answers) => answers,
+                None => {
+                    let judge = match &mut judge {
+                        Some(judge) => judge,
+                        empty => empty.insert(self.judge(specimen, trainee.as_ref())?),
+                    };
+                    let examination =
+                        Examination { laboratory: self, specimen, judge, disguiser, title: &title, seed };
+                    let answers = examination.answers(test_set, &clean)?;
+                    self.workshop.put_answers(&key, &answers)?;
+                    answers
+                }
+            };
+            if test_set == TestSet::Clean {
+                clean.clone_from(&answers);
+            }
+            gathered.outside_keys.extend(matches!(specimen.makings, Makings::Classifier(_)).then_some(key));
+            let labels = specimen.labels.clone();
+            let all =
+                gathered.add(Scored { subject: subject.to_owned(), defence, test_set, labels, answers });
+            let error =
+                all.iter().filter(|answer| !answer.prediction.is_right()).count() as f64 / all.len() as f64;
+            (self.watcher)(Event::Cell {
+                subject: subject.to_owned(),
+                defence,
+                test_set,
+                runs: all.len() / clean.len(),
+                error,
+            })?;
+        }
+        gathered.trainees.extend(trainee.filter(|_| seed == study.seed));
+        Ok(())
+    }
+
+    /// A trained subject answers as the detector that could be promoted, through the code that would serve it.
+    fn judge<'s>(&self, specimen: &Specimen<'s>, trainee: Option<&Trainee>) -> Result<Judge<'s>> {
+        let detector = match &specimen.makings {
+            Makings::Classifier(classifier) => return Ok(Judge::Classifier(classifier)),
+            Makings::Detector(detector) => Detector::clone(detector),
+            Makings::Encoder(_) | Makings::Network(..) => {
+                let bundle =
+                    self.workshop.assemble(trainee.context("The method was not trained")?, "studied")?;
+                Detector::open(bundle, self.encoders, self.max_tokens)?
+            }
+        };
+        Ok(Judge::Detector(Box::new(detector.cached_in(self.cache_dir))))
+    }
+
+    fn nearest_words(&self, specimen: &Specimen) -> Result<NearestWords> {
+        let defences =
+            self.study.defences.iter().flat_map(|defence| defence.members().iter().chain([defence]));
+        let mut perturbations = defences.filter_map(|defence| defence.perturbation());
+        let in_training = specimen.subject.is_method()
+            && perturbations.any(|(attack, _)| attack == StudyAttack::NearestWord);
+        let in_test = self.study.attacks.contains(&StudyAttack::NearestWord);
+        let rows = self.train.iter().filter(|_| in_training).chain(in_test.then_some(&self.test));
+        let words = Disguiser::words(rows.flat_map(Rows::texts));
+        if words.is_empty() { Ok(NearestWords::new()) } else { specimen.embedding.nearest_words(&words) }
+    }
+
+    fn neighbours(&self) -> Result<Neighbours> {
+        if !self
+            .study
+            .attacks
+            .iter()
+            .any(|attack| matches!(attack, StudyAttack::WordSwap | StudyAttack::Search))
+        {
+            return Ok(Neighbours::new());
+        }
+        self.surroundings.neighbours(&self.test.texts().into_iter().flat_map(swappable_words).collect_vec())
+    }
+
+    fn warnings<'s>(&self, specimens: impl Iterator<Item = &'s Specimen<'s>>) -> Vec<String> {
+        let (test, mut warnings) = (&self.test.items, Vec::new());
+        let mut count =
+            |what: &str, count: usize| warnings.extend((count > 0).then(|| format!("{what}: {count}.")));
+        let among = |known: HashSet<u64>| {
+            test.rows.iter().filter(|row| known.contains(&fingerprint(&row.text))).count()
+        };
+        for Rows { items, .. } in self.train.iter().chain([&self.test]) {
+            count(
+                &format!("Rows of {} that were left out, as cleaning left nothing of them", items.name),
+                items.emptied,
+            );
+        }
+        if let Some(train) = &self.train {
+            let pictures: HashSet<_> =
+                train.items.rows.iter().filter_map(|row| row.picture.as_ref()).collect();
+            let shared_pictures = test
+                .rows
+                .iter()
+                .filter_map(|row| row.picture.as_ref())
+                .filter(|name| pictures.contains(name));
+            count(
+                "Test rows whose text is also a training row's, which flatters the methods",
+                among(train.texts().into_iter().map(fingerprint).collect()),
+            );
+            count("Test rows whose picture is also a training row's", shared_pictures.count());
+        }
+        for specimen in specimens {
+            if let Makings::Detector(detector) = &specimen.makings {
+                let what =
+                    format!("Test rows that {} was trained on, which flatters it", specimen.subject.name());
+                count(&what, among(detector.seen_texts().into_iter().collect()));
+            }
+        }
+        if test.group_count() < FEW_GROUPS {
+            warnings.push(format!(
+                "The test rows come from only {} distinct articles or pictures, so only large differences can show.",
+                test.group_count()
+            ));
+        }
+        warnings
+    }
+
+    fn progress(&self, stage: String, done: usize, total: usize) -> Result<()> {
+        (self.watcher)(Event::Progress { stage, done, total, seconds_left: None, tokens_spent: 0 })
+    }
+}
+
+impl Gathered {
+    /// Gives the cell's answers in all runs so far.
+    fn add(&mut self, run: Scored) -> &[Answer] {
+        let place = |set: &Scored| (set.subject.clone(), set.defence, set.test_set);
+        let known = self.scored.iter().position(|set| place(set) == place(&run));
+        let index = known.unwrap_or(self.scored.len());
+        match known {
+            Some(index) => self.scored[index].answers.extend(run.answers),
+            None => self.scored.push(run),
+        }
+        &self.scored[index].answers
+    }
+}

@@ -1,0 +1,178 @@
+//! Trains a method with one defence.
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+use serde_json::json;
+use wolfcheck_detect::{
+    bundle::{Bundle, Provenance, Training},
+    network::{Embedding, Reader},
+};
+use wolfcheck_lab::{
+    dataset::{Dataset, Row},
+    labels,
+    study::Disguiser,
+};
+use wolfcheck_shared::{
+    recipe::Recipe,
+    study::{Defence, NetworkMethod, variant},
+    training::Event,
+};
+
+use super::{
+    Laboratory, Trainee,
+    rows::Rows,
+    specimen::{Makings, Specimen},
+    workshop::key,
+};
+use crate::{
+    Data, HeadOptions, Run, describe, measurement, screens, today,
+    two_branch::{self, Fitted, Fitting},
+    vanilla,
+};
+
+const HELD_OUT_SHARE: f64 = 0.15;
+
+/// One detector to train.
+struct Order<'a> {
+    key: &'a str,
+    /// Such as "GloVe, Tr′ C".
+    title: String,
+    defence: Defence,
+    seed: u64,
+    /// The training rows with the defence's texts.
+    dataset: Dataset,
+}
+
+impl Laboratory<'_> {
+    pub(super) fn training_rows(&self) -> Result<&Rows> {
+        self.train.as_ref().context("A method needs rows to train on")
+    }
+
+    pub(super) fn trained_deceptive(&self) -> Result<Vec<String>> {
+        labels::deceptive(&self.training_rows()?.items.labels, &self.study.deceptive)
+    }
+
+    /// Trains whatever the workshop lacks of it.
+    pub(super) fn trainee(
+        &self,
+        specimen: &Specimen,
+        disguiser: &Disguiser,
+        defence: Defence,
+        seed: u64,
+    ) -> Result<Trainee> {
+        let (rows, subject) = (self.training_rows()?, specimen.subject.name());
+        let own = [defence];
+        let mut keys = Vec::new();
+        for &defence in if defence.members().is_empty() { &own[..] } else { defence.members() } {
+            let rate = defence.perturbation().map(|_| self.study.rate);
+            let key = key(json!([specimen.identity, rows.key, self.study.deceptive, defence, rate, seed]));
+            if !self.workshop.has_detector(&key) {
+                let dataset = with_texts(rows, disguiser.defend(defence, &rows.texts(), seed)?);
+                let order =
+                    Order { key: &key, title: variant(subject, Some(defence)), defence, seed, dataset };
+                match &specimen.makings {
+                    Makings::Encoder(recipe) => self.train_encoder(recipe, order)?,
+                    Makings::Network(method, reader) => self.train_network(method, reader, order)?,
+                    Makings::Detector(_) | Makings::Classifier(_) => {
+                        bail!("{subject} is not trained by a study")
+                    }
+                }
+            }
+            keys.push(key);
+        }
+        Ok(Trainee { subject: subject.to_owned(), defence, keys })
+    }
+
+    fn train_encoder(
+        &self,
+        recipe: &Recipe,
+        Order { key, title, defence, seed, dataset }: Order,
+    ) -> Result<()> {
+        let run = Run {
+            recipe: &Recipe { seed, repair: defence == Defence::Repair, ..recipe.clone() },
+            data: Data::join(&[dataset], &[], &self.study.deceptive)?,
+            name: None,
+            description: None,
+            encoders: self.encoders,
+            cache_dir: self.cache_dir,
+            accelerator: self.accelerator,
+            watcher: &|event| match event {
+                Event::Progress { stage, done, total, .. } => {
+                    self.progress(format!("{title}: {}", stage.to_lowercase()), done, total)
+                }
+                _ => Ok(()),
+            },
+        };
+        self.workshop.put_detector(key, &vanilla(run, &HeadOptions::default())?.bundle)
+    }
+
+    fn train_network(
+        &self,
+        method: &NetworkMethod,
+        reader: &Reader,
+        Order { key, title, defence, seed, dataset }: Order,
+    ) -> Result<()> {
+        let (rows, scratch) = (self.training_rows()?, self.workshop.scratch()?);
+        let (items, progress) =
+            (&rows.items, |stage: &str, done, total| self.progress(format!("{title}: {stage}"), done, total));
+        let vectors = reader.vision.as_ref().map(|vision| {
+            rows.each_picture(|file, done, total| {
+                progress("pictures", done, total).and_then(|()| vision.vector(file))
+            })
+        });
+        let vectors = vectors.transpose()?.unwrap_or_default();
+        let lessons = items.rows.iter().zip(&dataset.rows).zip(items.held_out(HELD_OUT_SHARE, seed));
+        let lessons = lessons.map(|((item, row), is_held_out)| two_branch::Row {
+            text: &row.text,
+            picture: item.picture.as_ref().and_then(|name| vectors.get(name)),
+            class: items.class_of(item),
+            is_held_out,
+        });
+        let (encoders, accelerator) = (self.encoders, self.accelerator);
+        let fitting = Fitting {
+            method,
+            class_count: items.labels.len(),
+            seed,
+            encoders,
+            accelerator,
+            progress: &progress,
+        };
+        let reader = Reader { repair: defence == Defence::Repair, ..reader.clone() };
+        let Fitted { network, kept_epoch, scores } =
+            fitting.run(reader, &lessons.collect_vec(), scratch.path())?;
+
+        let training = Training {
+            method: "two-branch".to_owned(),
+            date: today(),
+            seed,
+            settings: json!({"network": method, "defence": defence, "rate": self.study.rate, "kept_epoch": kept_epoch}),
+            data: vec![describe(&dataset, "train")],
+            prompts: Vec::new(),
+        };
+        let (labels, deceptive) = (items.labels.clone(), self.trained_deceptive()?);
+        let mut bundle = Bundle::of_network(
+            &network,
+            Provenance { id: None, description: title.clone(), labels, deceptive, training },
+        )?;
+        bundle.encoder_files =
+            matches!(network.reader.embedding, Embedding::Bert(_)).then(|| scratch.path().to_owned());
+        bundle.card.scope = screens::scope(&rows.texts());
+        bundle.card.results =
+            vec![measurement("held-out training rows, which chose the epoch".to_owned(), &scores)];
+        self.workshop.put_detector(key, &bundle)
+    }
+}
+
+fn with_texts(Rows { items, .. }: &Rows, texts: Vec<String>) -> Dataset {
+    let rows = items.rows.iter().zip(texts).map(|(item, text)| Row {
+        text,
+        label: item.label.clone(),
+        ..Row::default()
+    });
+    Dataset {
+        name: items.name.clone(),
+        sha256: items.sha256.clone(),
+        rows: rows.collect(),
+        ..Dataset::default()
+    }
+}

@@ -1,0 +1,113 @@
+//! Where studies keep their detectors and answers.
+//!
+//! Each is filed under a digest of all that decides it. So a study goes on where it stopped, a changed one
+//! reuses what still holds, and a worker that comes back late can only write what is there already.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
+use wolfcheck_detect::{
+    bundle::{Bundle, Provenance, Training},
+    digest::sha256,
+};
+use wolfcheck_lab::study::Answer;
+use wolfcheck_shared::study::Defence;
+
+/// Part of every key. Raise it when training or an attack comes to give other results.
+const VERSION: u32 = 1;
+
+pub fn key(causes: Value) -> String {
+    sha256(json!([VERSION, causes]).to_string())[..32].to_owned()
+}
+
+/// A detector that a study trained.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Trainee {
+    pub subject: String,
+    pub defence: Defence,
+    /// Its own, or each member's.
+    pub(super) keys: Vec<String>,
+}
+
+pub struct Workshop {
+    folder: PathBuf,
+}
+
+impl Workshop {
+    pub fn open(data_dir: &Path) -> Result<Self> {
+        let folder = data_dir.join("studies");
+        fs::create_dir_all(&folder).with_context(|| format!("Cannot write to {}", folder.display()))?;
+        Ok(Self { folder })
+    }
+
+    pub(super) fn scratch(&self) -> Result<TempDir> {
+        Ok(tempfile::tempdir_in(&self.folder)?)
+    }
+
+    pub(super) fn has_detector(&self, key: &str) -> bool {
+        self.folder.join(key).is_dir()
+    }
+
+    pub(super) fn put_detector(&self, key: &str, bundle: &Bundle) -> Result<()> {
+        bundle
+            .write(&self.folder.join(key))
+            .or_else(|error| if self.has_detector(key) { Ok(()) } else { Err(error) })
+    }
+
+    /// The trainee as a detector with this id.
+    pub fn assemble(&self, Trainee { subject, defence, keys }: &Trainee, id: &str) -> Result<Bundle> {
+        let read = |key: &String| {
+            let folder = self.folder.join(key);
+            Bundle::read(&folder).with_context(|| {
+                format!("Delete {} if it is there, and run the study again", folder.display())
+            })
+        };
+        let mut members: Vec<Bundle> = keys.iter().map(read).try_collect()?;
+        let first = members.first().context("The detector has no parts")?.card.clone();
+        let files = first.training.data.iter().map(|file| &file.file).join(", ");
+        let description = format!(
+            "{subject} as {} ({}), trained by a study on {files}.",
+            defence.title(),
+            defence.meaning()
+        );
+        let mut bundle = if members.len() == 1 {
+            members.remove(0)
+        } else {
+            let settings = json!({"members": defence.members()});
+            let training = Training { method: "ensemble".to_owned(), settings, ..first.training };
+            let (labels, deceptive) = (first.labels, first.deceptive);
+            Bundle::of_ensemble(
+                members,
+                Provenance { id: None, description: String::new(), labels, deceptive, training },
+            )?
+        };
+        (bundle.card.id, bundle.card.description) = (id.to_owned(), description);
+        Ok(bundle)
+    }
+
+    pub(super) fn answers(&self, key: &str) -> Option<Vec<Answer>> {
+        serde_json::from_slice(&fs::read(self.answers_file(key)).ok()?).ok()
+    }
+
+    pub(super) fn put_answers(&self, key: &str, answers: &[Answer]) -> Result<()> {
+        let draft = NamedTempFile::new_in(&self.folder)?;
+        fs::write(&draft, serde_json::to_vec(answers)?)?;
+        Ok(draft.persist(self.answers_file(key)).map(drop)?)
+    }
+
+    pub(super) fn forget_answers(&self, key: &str) {
+        // Another study may have removed them first.
+        let _ = fs::remove_file(self.answers_file(key));
+    }
+
+    fn answers_file(&self, key: &str) -> PathBuf {
+        self.folder.join(format!("{key}.json"))
+    }
+}

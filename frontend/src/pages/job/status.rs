@@ -1,0 +1,72 @@
+//! A job's state and progress, and the buttons that steer it.
+
+use leptos::prelude::*;
+use wolfcheck_shared::{
+    limits::thousands,
+    training::{Event, JobState},
+    wording::duration,
+};
+
+use super::feed::Feed;
+use crate::{
+    api,
+    components::forms::{badge, button, input, optional_number},
+    task::Task,
+};
+
+#[component]
+pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
+    let (id, task, budget) = (StoredValue::new(id), Task::default(), RwSignal::new(String::new()));
+    let state = Memo::new(move |_| feed.state.get().map(|(state, _)| state));
+    let progress = move || {
+        let Event::Progress { stage, done, total, seconds_left, tokens_spent } = feed.progress.get()? else {
+            return None;
+        };
+        let is_running = state.get()? == JobState::Running;
+        let bar = is_running.then(|| view! { <p><strong>{stage}</strong></p><progress aria-label="This stage" value=done max=total.max(1)></progress> });
+        let time_left =
+            seconds_left.filter(|_| is_running).map(|seconds| format!(" · {} left", duration(seconds)));
+        let cost = uses_llm.then(|| view! { <p class="note">{thousands(tokens_spent as usize)} " LLM tokens spent" {time_left}</p> });
+        Some(view! { {bar} {cost} })
+    };
+    let message = move || {
+        let (state, message) = feed.state.get()?;
+        let message = message.or((state == JobState::Queued).then(|| "Waiting for a worker.".to_owned()))?;
+        Some(view! { <p class=if state == JobState::Failed { "problem" } else { "warning" }>{message}</p> })
+    };
+    let result = move || {
+        let (detector, round) = feed.saved.get()?;
+        let kept = if round == 0 {
+            "No round beat the warm start on validation data, so that".to_owned()
+        } else {
+            format!("Round {round} did best on validation data, and")
+        };
+        Some(
+            view! { <p>{kept} " was kept as " <strong>{detector}</strong> ". " <a href="/detectors">"Compare and promote it →"</a></p> },
+        )
+    };
+    let resume = move || {
+        task.run("Resuming…", async move { api::resume(id.get_value(), optional_number("Budget", &budget.get_untracked())?).await }, drop)
+    };
+    let cancel = move || {
+        state
+            .get()?
+            .can_cancel()
+            .then(|| button("Cancel", move || task.run("Cancelling…", api::cancel(id.get_value()), drop)))
+    };
+    let resumption = move || {
+        let form = || view! { <div class="row bottom">{uses_llm.then(|| input("New token budget (empty: none)", "number", "budget", budget))} {button("Resume", resume)}</div> };
+        state.get()?.can_resume().then(form)
+    };
+    view! {
+        <section id="status" class="card stack">
+            <div class="row apart"><span role="status">{move || state.get().map(|state| badge(state.name()))}</span>{cancel}</div>
+            <Show when=move || feed.is_cut_off.get()><p class="waiting">"The connection dropped. Reconnecting; nothing will be missed."</p></Show>
+            {message}
+            {result}
+            {progress}
+            {resumption}
+            {task.status()}
+        </section>
+    }
+}
