@@ -95,6 +95,15 @@ pub struct Settings {
     /// The server's key. Prefer the variable, since other users can see flags
     #[arg(long, global = true)]
     llm_key: Option<String>,
+    /// The model of a second LLM, which attacks in a study that asks for another attacker
+    #[arg(long, global = true)]
+    attacker_model: Option<String>,
+    /// Its server. Without it, the second LLM is an embedded one
+    #[arg(long, global = true, value_name = "URL")]
+    attacker_url: Option<String>,
+    /// Its server's key
+    #[arg(long, global = true)]
+    attacker_key: Option<String>,
     /// How many requests the server gets at once
     #[arg(long, global = true, value_parser = positive(), default_value_t = 4)]
     llm_concurrency: usize,
@@ -180,6 +189,20 @@ impl Settings {
     }
 
     /// Do not call this from an async task.
+    pub fn attacker(&self) -> Result<ChosenLlm> {
+        let model = self
+            .attacker_model
+            .clone()
+            .context("The study asks for another attacker. Name it with --attacker-model")?;
+        Self {
+            llm_model: Some(model),
+            llm_url: self.attacker_url.clone(),
+            llm_key: self.attacker_key.clone(),
+            ..self.clone()
+        }
+        .llm()
+    }
+
     pub fn llm(&self) -> Result<ChosenLlm> {
         let Some(url) = &self.llm_url else {
             let model = self.llm_model.as_deref().unwrap_or(embedded::DEFAULT_MODEL);

@@ -13,7 +13,7 @@ use clap::Args;
 use parking_lot::Mutex;
 use tokio::runtime::{Handle, Runtime};
 use wolfcheck_intake::Allowed;
-use wolfcheck_lab::adstyle::best_round;
+use wolfcheck_lab::course::best_round;
 use wolfcheck_report::FILES;
 use wolfcheck_shared::{
     chat::LlmError,
@@ -22,7 +22,7 @@ use wolfcheck_shared::{
     training::{Event, JobState},
 };
 use wolfcheck_store::{Attempt, Store, Superseded, is_disk_full};
-use wolfcheck_train::{Data, Keeper, PaidLlm, Run, Watcher, adstyle};
+use wolfcheck_train::{Data, Keeper, PaidLlm, Run, Watcher, train};
 
 use crate::{
     catalog::Catalog,
@@ -138,26 +138,36 @@ impl Worker {
         };
         let job = self.handle.block_on(self.store.job(&attempt.job.id))?;
         match &job.request.study {
-            Some(study) => self.study(study, attempt, &watcher)?,
+            Some(study) => self.study(study, &job, attempt, &watcher)?,
             None => self.train(&job, attempt, &watcher)?,
         }
         watcher(Event::State { state: JobState::Finished, message: None })
     }
 
-    fn study(&self, study: &Study, attempt: &Attempt, watcher: Watcher) -> Result<()> {
+    fn study(&self, study: &Study, job: &Job, attempt: &Attempt, watcher: Watcher) -> Result<()> {
         let (settings, store) = (&self.settings, &self.store);
         let folder = settings.study_library.clone().unwrap_or_else(|| settings.data_dir.join("library"));
         let classifiers =
             Classifiers::new(Allowed(settings.classifier_allow.clone()), None, self.handle.clone())?;
-        let site = Site { settings, catalog: &self.catalog, classifiers, folder, is_confined: true };
-        let open = |id: &str| {
+        let records =
+            Records::of_job(store.clone(), self.handle.clone(), attempt.clone()).for_report(&job.id);
+        let site = Site {
+            settings,
+            catalog: &self.catalog,
+            classifiers,
+            folder,
+            is_confined: true,
+            replies: &records,
+            token_budget: job.request.token_budget,
+            tokens_spent: job.tokens_spent,
+        };
+        let open = |id: &str, _| {
             let (stored, file) =
                 (self.handle.block_on(store.dataset(id))?, self.handle.block_on(store.dataset_file(id))?);
             Ok((datasets::parse(&stored.name, &file, &stored.mapping, settings)?, site.folder.clone()))
         };
-        let conducted = site.conduct(study, open, &attempt.job.id, watcher)?;
-        let records =
-            Records::of_job(store.clone(), self.handle.clone(), attempt.clone()).for_report(&attempt.job.id);
+        let conducted = site.conduct(study, &open, &job.id, watcher)?;
+
         records.save(TRAINEES_FILE, serde_json::to_vec(&conducted.trainees)?)?;
         FILES
             .iter()
@@ -180,7 +190,8 @@ impl Worker {
         // Made for each job, so that an embedded model's memory is given back afterwards.
         let chosen = self.settings.llm()?;
         let records = Records::of_job(self.store.clone(), self.handle.clone(), attempt.clone());
-        let trained = adstyle(
+        let trained = train(
+            job.request.method(),
             run,
             &PaidLlm::new(&*chosen.llm, &records, job.request.token_budget, job.tokens_spent),
             chosen.pace,

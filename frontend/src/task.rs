@@ -32,6 +32,10 @@ impl Task {
         });
     }
 
+    pub fn forget_error(self) {
+        self.error.set(None);
+    }
+
     pub fn status(self) -> AnyView {
         let status = move || match (self.waiting.get(), self.error.get()) {
             (Some(what), _) => Some(view! { <p class="waiting" role="status">{what}</p> }.into_any()),

@@ -1,6 +1,8 @@
 //! The settings of a training run, the same for the form and the command line.
 
-use crate::styles::TONES;
+use serde_json::{Map, Value, json};
+
+use crate::method::{Selection, Trajectory};
 
 wire_types! {
     #[derive(Copy)]
@@ -41,9 +43,23 @@ wire_types! {
         pub probe: usize,
         /// k: the prompts chosen in a round.
         pub select: usize,
+        pub selection: Selection,
+        pub trajectory: Trajectory,
+        /// The probe set is not trained on.
+        pub unseen_probe: bool,
+        /// A round also trains on the rewrites of all earlier ones.
+        pub recall: bool,
+        /// RADAR's T5.
+        pub paraphraser: String,
+        /// ENDEF's tagger of named entities.
+        pub tagger: String,
 
         /// Train on a stratified sample of this many rows.
         pub sample: Option<usize>,
+        /// Train on this share of the rows, or of the sample.
+        pub share: f64,
+        /// Chooses the rows in place of `seed`, so that runs with other seeds can share their rewrites.
+        pub rows_seed: Option<u64>,
         /// Rewrite only this many training rows, and as many validation rows.
         pub rewrite_rows: Option<usize>,
         /// Rewrite only rows of at most this many words, as far as there are enough.
@@ -59,6 +75,7 @@ wire_types! {
         pub seed: u64,
     }
 
+    #[derive(Copy, Default)]
     pub struct Estimate {
         pub llm_calls: u64,
         pub llm_tokens: u64,
@@ -81,7 +98,15 @@ impl Default for Recipe {
             candidates: 10,
             probe: 30,
             select: 3,
+            selection: Selection::Full,
+            trajectory: Trajectory::Scores,
+            unseen_probe: false,
+            recall: false,
+            paraphraser: "google-t5/t5-small".to_owned(),
+            tagger: "dslim/bert-base-NER".to_owned(),
             sample: None,
+            share: 1.0,
+            rows_seed: None,
             rewrite_rows: None,
             rewrite_words: None,
             warm_epochs: 2,
@@ -127,10 +152,18 @@ impl Recipe {
                 rounds: 10,
                 candidates: 30,
                 learning_rate: Some(1e-5),
+                paraphraser: "google-t5/t5-large".to_owned(),
                 ..standard
             }),
             _ => None,
         }
+    }
+
+    /// With each of `fields` that is not null.
+    pub fn with(self, fields: Map<String, Value>) -> serde_json::Result<Self> {
+        let mut all = json!(self);
+        fields.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(name, value)| all[name] = value);
+        serde_json::from_value(all)
     }
 
     /// The most tokens that are read of a training text.
@@ -160,6 +193,8 @@ impl Recipe {
         crate::limits::within(&ranges)?;
         if !(0.0..=1.0).contains(&self.later_share) {
             Err("The later share must be from 0 to 1.".to_owned())
+        } else if !(0.001..=1.0).contains(&self.share) {
+            Err("The share of the rows must be above 0 and at most 1, such as 0.25 for 25%.".to_owned())
         } else if !(1e-8..=1.0).contains(&self.learning_rate()) {
             Err("The learning rate must be above 0 and at most 1, such as 0.00002.".to_owned())
         } else if self.encoder.trim().is_empty() {
@@ -168,11 +203,14 @@ impl Recipe {
             Ok(())
         }
     }
+}
 
-    /// How many rewrites a run asks for, with `rewritten` training rows and `validation` attacked ones.
-    pub fn rewrites_needed(&self, rewritten: usize, validation: usize, has_tones: bool) -> usize {
-        let probe = self.probe.min(rewritten);
-        let warm_start = if has_tones { 0 } else { TONES.len() * rewritten };
-        validation + warm_start + self.rounds * (self.candidates * probe + self.select * (rewritten - probe))
+impl std::iter::Sum for Estimate {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            llm_calls: sum.llm_calls + part.llm_calls,
+            llm_tokens: sum.llm_tokens + part.llm_tokens,
+            seconds: sum.seconds + part.seconds,
+        })
     }
 }

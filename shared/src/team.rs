@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{recipe::Recipe, study::Study, training::JobState};
+use crate::{method::Method, recipe::Recipe, study::Study, training::JobState};
 
 pub const SHORTEST_PASSWORD: usize = 10;
 /// The key of each dataset that can be fetched from its authors, and its name.
@@ -103,6 +103,8 @@ wire_types! {
         pub dataset: String,
         /// The new detector's id. One is made up when it is absent.
         pub name: Option<String>,
+        /// AdStyle when absent.
+        pub method: Option<Method>,
         #[serde(default)]
         pub recipe: Recipe,
         /// The job pauses once it has spent this many LLM tokens.
@@ -167,12 +169,22 @@ wire_types! {
     }
 }
 
+impl NewJob {
+    pub fn method(&self) -> Method {
+        self.method.unwrap_or(Method::Adstyle)
+    }
+
+    pub fn uses_llm(&self) -> bool {
+        self.study.as_ref().map_or(self.method().uses_llm(), Study::uses_llm)
+    }
+}
+
 impl Job {
     pub fn title(&self) -> String {
         self.request.study.as_ref().map_or_else(|| self.detector_name(), |study| study.name.clone())
     }
 
     pub fn detector_name(&self) -> String {
-        self.request.name.clone().unwrap_or_else(|| format!("adstyle-{}", self.id))
+        self.request.name.clone().unwrap_or_else(|| format!("{}-{}", self.request.method().name(), self.id))
     }
 }

@@ -24,17 +24,27 @@ wire_types! {
     }
 
     /// Round 0 is the warm start.
+    #[derive(Default)]
+    #[serde(default)]
     pub struct Round {
         pub number: usize,
         pub candidates: Vec<Candidate>,
         /// The mean training loss of the epoch.
         pub loss: f64,
         pub clean_auc: Option<f64>,
-        /// On validation rows that were rewritten in a style that is never trained on.
+        /// On rewrites of validation rows. Absent for a method that has none.
         pub attacked_auc: Option<f64>,
         pub rewrites_used: usize,
         /// Those that were unusable or changed the meaning.
         pub rewrites_dropped: usize,
+        /// Eq. 4, of the chosen prompts.
+        pub prompt_diversity: Option<f64>,
+        /// The distinct words of a rewrite, as a share of its words.
+        pub lexical_diversity: Option<f64>,
+        /// The openings of some of the rewrites.
+        pub samples: Vec<String>,
+        /// Of the samples, to the encoder as it was pretrained. Only a study measures it.
+        pub perplexity: Option<f64>,
     }
 
     #[derive(Copy)]

@@ -21,21 +21,21 @@ pub const PASSWORD: &str = "a long enough password";
 #[derive(Clone)]
 pub struct Sandbox {
     folder: Arc<TempDir>,
-    variables: Vec<(&'static str, String)>,
+    variables: Vec<(String, String)>,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
         Self {
             folder: Arc::new(TempDir::new().unwrap()),
-            variables: vec![("WOLFCHECK_DATA_DIR", "data".to_owned())],
+            variables: vec![("WOLFCHECK_DATA_DIR".to_owned(), "data".to_owned())],
         }
     }
 }
 
 impl Sandbox {
-    pub fn with(mut self, variable: &'static str, value: &str) -> Self {
-        self.variables.push((variable, value.to_owned()));
+    pub fn with(mut self, variable: &str, value: &str) -> Self {
+        self.variables.push((variable.to_owned(), value.to_owned()));
         self
     }
 

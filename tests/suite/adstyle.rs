@@ -13,13 +13,13 @@ use crate::{
 
 const TRAIN: &str = "train --method adstyle --train train.csv --rounds 2 --candidates 3 --probe 4 --select 2 --rewrite-rows 6";
 
-fn start() -> (MockLlm, Sandbox) {
+pub fn start() -> (MockLlm, Sandbox) {
     let llm = MockLlm::start();
     let sandbox = llm.attach(training::sandbox(&["fake", "real"]));
     (llm, sandbox)
 }
 
-fn requests_with(llm: &MockLlm, words: &str) -> Vec<Value> {
+pub fn requests_with(llm: &MockLlm, words: &str) -> Vec<Value> {
     llm.ledger().requests.iter().filter(|request| request.to_string().contains(words)).cloned().collect()
 }
 
@@ -124,7 +124,7 @@ fn lasting_faults_are_named_without_the_key() {
         assert!(said.contains(cause) && !said.contains(KEY), "{said}");
     }
     llm.ledger().script.extend(vec![(200, saying(json!("I won't restyle this piece."))); 100]);
-    sandbox.check_fails(TRAIN, "None of the LLM's rewrites was usable");
+    sandbox.check_fails(TRAIN, "None of the rewrites was usable");
     sandbox.check_fails("train --method adstyle --train train.csv --candidates 2 --select 3", "from 1 to 2");
 }
 
@@ -138,4 +138,30 @@ fn evaluate_restyles_and_counts_what_it_left_out() {
         (&scores["rows"], &scores["left_out"], requests_with(&llm, "National Enquirer").len()),
         (&json!(11), &json!(1), 12)
     );
+}
+
+#[test]
+fn an_ablation_changes_what_the_llm_sees() {
+    for (trajectory, seen, unseen) in
+        [("classes", "Score: high", "Score: 0."), ("none", "Invent an", "Score:")]
+    {
+        let (llm, sandbox) = start();
+        sandbox.json(&format!("{TRAIN} --trajectory {trajectory}"));
+        assert!(
+            !requests_with(&llm, seen).is_empty() && requests_with(&llm, unseen).is_empty(),
+            "{trajectory}"
+        );
+    }
+}
+
+#[test]
+fn an_unseen_probe_set_is_apart_from_the_rewritten_rows_and_recall_buys_nothing() {
+    let (llm, sandbox) = start();
+    let train = format!("{TRAIN} --unseen-probe");
+    let run = sandbox.json(&train);
+    let bought = llm.ledger().requests.len();
+    assert_eq!(json!(bought), sandbox.json(&format!("{train} --estimate"))["llm_calls"]);
+    assert_eq!(requests_with(&llm, "sounds neutral.\"").len(), 6 + 4);
+    assert_ne!(sandbox.json(&format!("{train} --recall"))["rounds"][0]["loss"], run["rounds"][0]["loss"]);
+    sandbox.check_fails(&train.replace("--probe 4", "--probe 13"), "at most half");
 }

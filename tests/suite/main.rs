@@ -13,6 +13,7 @@ mod llm;
 mod mock_llm;
 mod parity;
 mod reviews;
+mod rivals;
 mod scores;
 mod studies;
 mod training;

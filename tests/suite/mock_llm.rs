@@ -59,10 +59,14 @@ impl MockLlm {
     }
 
     pub fn attach(&self, sandbox: Sandbox) -> Sandbox {
+        self.attach_as("LLM", sandbox)
+    }
+
+    pub fn attach_as(&self, role: &str, sandbox: Sandbox) -> Sandbox {
         sandbox
-            .with("WOLFCHECK_LLM_URL", &format!("{}/v1", self.url))
-            .with("WOLFCHECK_LLM_MODEL", "mock")
-            .with("WOLFCHECK_LLM_KEY", KEY)
+            .with(&format!("WOLFCHECK_{role}_URL"), &format!("{}/v1", self.url))
+            .with(&format!("WOLFCHECK_{role}_MODEL"), "mock")
+            .with(&format!("WOLFCHECK_{role}_KEY"), KEY)
     }
 }
 
@@ -99,6 +103,8 @@ async fn answer(
         format!("Instruction: \"Write it <b>like</b> a {}.\"", word_for(&request.to_string()))
     } else if system.contains("Yes or No") {
         "Yes.".to_owned()
+    } else if system.contains("You judge news") {
+        format!("That is {}.", if user.contains("wizard") { "FAKE" } else { "real" })
     } else {
         let (text, instruction) = user.rsplit_once("\n\n").unwrap();
         format!("Here is the rewritten text:\n\n{text} {}", word_for(instruction))

@@ -17,6 +17,7 @@ pub mod progress;
 mod runtime;
 pub mod scope;
 mod score;
+pub mod t5;
 pub mod tensors;
 pub mod terms;
 pub mod vision;

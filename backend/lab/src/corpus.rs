@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use wolfcheck_shared::styles;
 
-use crate::dataset::{Dataset, fingerprint};
+use crate::dataset::{Attributions, Dataset, fingerprint};
 
 /// Beyond this, the label column is more likely a column of something else.
 const MAX_LABELS: usize = 100;
@@ -22,6 +22,7 @@ pub struct Example {
     pub original: Option<usize>,
     /// For a rewrite, the key of its style, where that is known.
     pub style: Option<&'static str>,
+    pub attributions: Option<Attributions>,
     /// The same for an article, its repeats and its rewrites, which must never be split up.
     pub group: u64,
 }
@@ -78,6 +79,7 @@ impl Corpus {
                 corpus: name.clone(),
                 original: None,
                 style: None,
+                attributions: row.attributions,
                 group,
             });
             let rewrites = row.rewrites.iter().map(|(&style, text)| Example {
@@ -87,6 +89,7 @@ impl Corpus {
                 corpus: name.clone(),
                 original,
                 style: Some(style),
+                attributions: None,
                 group,
             });
             corpus.examples.extend(rewrites);
@@ -140,6 +143,7 @@ impl Corpus {
                         corpus: self.examples[original].corpus.clone(),
                         original: Some(original),
                         style,
+                        attributions: row.attributions,
                         group,
                     });
                 }

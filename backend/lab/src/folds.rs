@@ -74,6 +74,7 @@ mod tests {
             corpus: String::new(),
             original: None,
             style: None,
+            attributions: None,
             group,
         };
         classes.into_iter().zip(0..).map(example).collect()

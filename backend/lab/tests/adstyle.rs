@@ -3,10 +3,14 @@
 use ndarray::{Array1, array};
 use rand::{SeedableRng, rngs::ChaCha8Rng};
 use wolfcheck_lab::{
-    adstyle::{Split, best_round, equations::*, selection::k_means_plus_plus},
+    adstyle::{
+        equations::*,
+        selection::{Scored, choose, k_means_plus_plus},
+    },
     corpus::{Corpus, Example},
+    course::{Split, best_round},
 };
-use wolfcheck_shared::{recipe::Recipe, training::Round};
+use wolfcheck_shared::{method::Selection, recipe::Recipe, training::Round};
 
 fn picks(vectors: &[Array1<f32>], count: usize, seed: u64) -> Vec<(usize, f64)> {
     k_means_plus_plus(vectors, count, &mut ChaCha8Rng::seed_from_u64(seed))
@@ -73,6 +77,7 @@ fn a_rare_label_reaches_the_probe_set_and_validation_rows_never_train() {
         corpus: String::new(),
         original: None,
         style: None,
+        attributions: None,
         group,
     };
     let labels = vec!["fake".to_owned(), "real".to_owned()];
@@ -93,13 +98,35 @@ fn a_rare_label_reaches_the_probe_set_and_validation_rows_never_train() {
 #[test]
 fn the_best_round_counts_clean_and_attacked_alike() {
     let round = |(clean, attacked)| Round {
-        number: 0,
-        candidates: Vec::new(),
-        loss: 0.0,
         clean_auc: Some(clean),
         attacked_auc: Some(attacked),
-        rewrites_used: 0,
-        rewrites_dropped: 0,
+        ..Round::default()
     };
     assert_eq!(best_round(&[(1.0, 0.5), (0.875, 0.75), (0.75, 0.875), (0.5, 1.0)].map(round)), 2);
+}
+
+#[test]
+fn diversity_is_one_less_the_mean_cosine_of_all_pairs() {
+    let shifts = [array![2., 0.], array![0., 3.], array![-1., 0.]];
+    assert!((diversity(&shifts.each_ref()).unwrap() - 4.0 / 3.0).abs() < 1e-6);
+    assert_eq!(diversity(&[&shifts[0]]), None);
+}
+
+#[test]
+fn each_ablation_leaves_out_its_own_criterion() {
+    let prompts = [(1.0, 0.1), (0.1, 1.0), (0.1, 0.1)].map(|(adversarialness, coherency)| Scored {
+        shift: array![1.],
+        adversarialness,
+        coherency,
+    });
+    let shares = |selection| {
+        let first = |seed| choose(selection, &prompts, 1, &mut ChaCha8Rng::seed_from_u64(seed))[0].0;
+        [0, 1, 2]
+            .map(|prompt| ((0..2_000).filter(|&seed| first(seed) == prompt).count() as f64 / 200.0).round())
+    };
+    assert_eq!(shares(Selection::Full), [5.0, 5.0, 0.0]);
+    assert_eq!(shares(Selection::Random), [3.0; 3]);
+    assert_eq!(shares(Selection::AdversarialOnly), [10.0, 0.0, 0.0]);
+    assert_eq!(shares(Selection::NoAdversarialness), [1.0, 8.0, 1.0]);
+    assert_eq!(shares(Selection::NoCoherency), [8.0, 1.0, 1.0]);
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use wolfcheck_lab::{
     dataset::{Dataset, Row},
     metrics::Prediction,
-    study::{Answer, Disguiser, Estimate, Findings, Items, NearestWords, Scored, Versus},
+    study::{Answer, Disguiser, Estimate, Findings, Flaw, Items, NearestWords, Scored, Versus},
 };
 use wolfcheck_shared::{
     attack::Neighbours,
@@ -38,6 +38,7 @@ fn scored(defence: Defence, test_set: TestSet, said: impl Fn(usize) -> [f64; 3])
         text: String::new(),
         prediction: Prediction { class: 0, probabilities: said(row).into() },
         spending: None,
+        flaw: None,
     };
     Scored {
         subject: "S".to_owned(),
@@ -143,4 +144,20 @@ fn a_quarter_of_the_words_and_half_of_the_rows_change() {
         [0, 20, 40, 20, 40]
     );
     assert_ne!(disguiser.defend(Defence::AllW, &texts, 3).unwrap(), attacked);
+}
+
+#[test]
+fn an_unusable_rewrite_counts_nowhere_and_a_changed_meaning_is_no_success() {
+    let mut attacked = scored(Defence::Tr, TestSet::Attacked(StudyAttack::Cnn), wrong_below(60));
+    attacked.answers[20..40].iter_mut().for_each(|answer| answer.flaw = Some(Flaw::Unusable));
+    attacked.answers[40..50].iter_mut().for_each(|answer| answer.flaw = Some(Flaw::ChangedMeaning));
+    let sets = vec![scored(Defence::Tr, TestSet::Clean, wrong_below(20)), attacked];
+    let findings = Findings::new(Study::default(), 0, items(100, None), sets.clone(), Vec::new());
+    let cell = &findings.cells[1];
+    assert_eq!((cell.texts, cell.unusable, cell.changed_meaning, cell.is_small), (100, 20, 10, false));
+    check(cell.figures.error, 40.0 / 80.0);
+    check(cell.figures.relative_change, 1.0);
+    check(cell.figures.success_rate, 10.0 / 50.0);
+    check(Some(findings.differences[0].error), 20.0 / 80.0);
+    assert!(Findings::new(Study::default(), 0, items(100, Some(49)), sets, Vec::new()).cells[1].is_small);
 }

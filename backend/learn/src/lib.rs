@@ -4,6 +4,8 @@ mod checkpoint;
 mod design;
 mod linear_head;
 mod network;
+mod objective;
+pub mod t5;
 mod trainer;
 pub mod two_branch;
 
@@ -13,6 +15,7 @@ pub use self::{
     design::{Sparse, standardisation},
     linear_head::{LinearHead, Problem, fit_linear_head},
     network::{EncoderShape, Input},
+    objective::{Agreement, Objective},
     trainer::{Accelerator, Setup, Trainer},
 };
 

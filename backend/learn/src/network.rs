@@ -13,7 +13,7 @@ use crate::two_branch::Post;
 
 const ENCODER_DROPOUT: f64 = 0.1;
 const HEAD_DROPOUT: f64 = 0.3;
-const MASKED: f32 = -1e9;
+pub(crate) const MASKED: f32 = -1e9;
 
 /// One text.
 #[derive(Clone)]
@@ -73,12 +73,17 @@ pub(crate) fn to_array(tensor: Tensor<2>) -> Result<Array2<f32>> {
 
 impl Network<'_> {
     pub fn logits(&self, inputs: &[&Input]) -> Tensor<2> {
+        self.linear("head", self.top_states(inputs))
+    }
+
+    /// What the last layer reads.
+    pub fn top_states(&self, inputs: &[&Input]) -> Tensor<2> {
         let posts: Vec<&Post> = inputs
             .iter()
             .filter_map(|input| if let Input::Post(post) = input { Some(&**post) } else { None })
             .collect();
         if !posts.is_empty() {
-            return self.two_branch_logits(&posts);
+            return self.two_branch_states(&posts);
         }
         let features = match self.encoder {
             Some(shape) => self.encode(inputs, shape),
@@ -88,7 +93,7 @@ impl Network<'_> {
         if self.tensors.contains_key("hidden.weight") {
             states = self.dropout(relu(self.linear("hidden", states)), HEAD_DROPOUT);
         }
-        self.linear("head", states)
+        states
     }
 
     fn stack(&self, inputs: &[&Input]) -> Tensor<2> {

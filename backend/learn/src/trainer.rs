@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use burn::{
     optim::{AdamW, AdamWConfig, AdamWState, Optimizer},
-    tensor::{
-        Device, Tensor,
-        activation::{log_softmax, softmax},
-    },
+    tensor::{Device, Tensor, activation::softmax},
 };
 use ndarray::Array2;
 
 use crate::{
-    Parameters,
+    Objective, Parameters,
     network::{EncoderShape, Input, Network, to_array, to_tensor},
 };
+
+/// A parameter whose name starts so never trains.
+pub(crate) const FROZEN: &str = "frozen.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Accelerator {
@@ -100,7 +100,7 @@ impl Trainer {
             .strip_prefix("encoder.layer.")
             .and_then(|rest| rest.split('.').next()?.parse::<usize>().ok());
         match (self.setup.first_trained_layer, layer) {
-            _ if name.starts_with("features.") => false,
+            _ if name.starts_with("features.") || name.starts_with(FROZEN) => false,
             (None, _) => true,
             (Some(first), Some(layer)) => layer >= first,
             (Some(_), None) => !name.starts_with("embeddings."),
@@ -111,6 +111,14 @@ impl Trainer {
     ///
     /// `targets` has a row for each input, with its weight under its class and zeros elsewhere.
     pub fn accumulate(&mut self, inputs: &[&Input], targets: &Array2<f32>) -> Result<f64> {
+        self.accumulate_objective(inputs, &Objective { targets: targets.clone(), ..Objective::default() })
+    }
+
+    pub fn accumulate_objective(&mut self, inputs: &[&Input], objective: &Objective) -> Result<f64> {
+        self.differentiate(|network| network.loss(inputs, objective))
+    }
+
+    pub(crate) fn differentiate(&mut self, loss: impl FnOnce(&Network) -> Tensor<1>) -> Result<f64> {
         let device = self.device.clone().autodiff();
         let lift = |(name, tensor): (&String, &Tensor<2>)| {
             (name.clone(), tensor.clone().autodiff().set_require_grad(self.is_trained(name)))
@@ -122,7 +130,7 @@ impl Trainer {
             device: &device,
             has_dropout: self.setup.has_dropout,
         };
-        let loss = (log_softmax(network.logits(inputs), 1) * to_tensor(targets, &device)).sum().neg();
+        let loss = loss(&network);
 
         let mut gradients = loss.backward();
         for (name, tensor) in tensors {
@@ -151,13 +159,17 @@ impl Trainer {
 
     /// A row for each input.
     pub fn probabilities(&self, inputs: &[&Input]) -> Result<Array2<f32>> {
-        let network = Network {
+        to_array(softmax(self.at_rest().logits(inputs), 1))
+    }
+
+    /// Without dropout or gradients.
+    pub(crate) fn at_rest(&self) -> Network<'_> {
+        Network {
             tensors: &self.tensors,
             encoder: self.setup.encoder,
             device: &self.device,
             has_dropout: false,
-        };
-        to_array(softmax(network.logits(inputs), 1))
+        }
     }
 
     pub fn parameters(&self) -> Result<Parameters> {

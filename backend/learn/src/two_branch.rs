@@ -42,7 +42,7 @@ impl Post {
 }
 
 impl Network<'_> {
-    pub(crate) fn two_branch_logits(&self, posts: &[&Post]) -> Tensor<2> {
+    pub(crate) fn two_branch_states(&self, posts: &[&Post]) -> Tensor<2> {
         let length = posts.iter().map(|post| post.length()).max().unwrap_or(0);
         let embedded = self.dropout(self.embed(posts, length), DROPOUT);
         let text = self.dense("text", self.dropout(self.last_states(embedded, posts, length), DROPOUT));
@@ -53,7 +53,7 @@ impl Network<'_> {
             let hidden = self.dense("picture.1", self.dropout(self.pictures(posts), DROPOUT));
             both = Tensor::cat(vec![both, self.dense("picture.2", hidden)], 1);
         }
-        self.linear("head", self.dense("classifier", both))
+        self.dense("classifier", both)
     }
 
     /// `length` rows for each post.

@@ -12,6 +12,8 @@ use crate::{
     plot::{Axis, Plane, Track, panels, tracks},
 };
 
+/// As many as the style sheet has.
+pub const INKS: usize = 11;
 /// The outlines that tell subjects apart. They come again, hollow, after the sixth.
 const SHAPES: [&str; 6] = [
     "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -29,7 +31,7 @@ fn test_sets(findings: &Findings) -> impl Iterator<Item = TestSet> {
 /// The class that gives a test set its colour and its dashes.
 fn ink(findings: &Findings, test_set: TestSet) -> String {
     match findings.study.scored_sets().iter().position(|&known| known == test_set) {
-        Some(place) => format!("ink-{place}"),
+        Some(place) => format!("ink-{}", place % INKS),
         None => "ink-mixed".to_owned(),
     }
 }
@@ -50,12 +52,16 @@ fn defence_title(cell: &Cell) -> String {
     cell.scored.defence.map_or("As it is", Defence::title).to_owned()
 }
 
+fn has_defences(findings: &Findings) -> bool {
+    findings.variants().len() > findings.study.subjects().len()
+}
+
 fn error_axis<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Axis {
     Axis::covering(cells.into_iter().filter_map(|cell| Some(cell.figures.error?.high)).chain([0.0]))
 }
 
 pub fn defences(findings: &Findings) -> Option<Section> {
-    let is_shown = |test_set: TestSet| !matches!(test_set, TestSet::Attacked(_));
+    let is_shown = |test_set: TestSet| matches!(test_set, TestSet::Clean | TestSet::Mixed);
     let (variants, axis) = (
         findings.variants(),
         error_axis(findings.cells.iter().filter(|cell| is_shown(cell.scored.test_set))),
@@ -73,7 +79,7 @@ pub fn defences(findings: &Findings) -> Option<Section> {
         }
     };
     let subjects = variants.chunk_by(|a, b| a[0].scored.subject == b[0].scored.subject);
-    Some(Section {
+    has_defences(findings).then(|| Section {
         title: "Errors by defence",
         explanation: "In percent, on the clean rows and on the mixed set. The figure at the right is for the lower mark.",
         body: panels(
@@ -131,7 +137,7 @@ pub fn boxes(findings: &Findings) -> Option<Section> {
         }
     };
     let subjects = findings.spreads.chunk_by(|a, b| a.subject == b.subject);
-    (findings.variants().len() > findings.study.subjects().len()).then(|| Section {
+    has_defences(findings).then(|| Section {
         title: "Errors by attack",
         explanation: "In percent. A box holds the middle half of a subject's defences, and its whiskers reach the best and the worst. The figure is the median.",
         body: panels([], subjects.map(|spreads| tracks(&spreads[0].subject, axis, spreads.iter().map(track)))),
@@ -139,7 +145,7 @@ pub fn boxes(findings: &Findings) -> Option<Section> {
 }
 
 pub fn confident_errors(findings: &Findings) -> Option<Section> {
-    let axis = error_axis(&findings.cells);
+    let (axis, has_defences) = (error_axis(&findings.cells), has_defences(findings));
     let track = |cell: &Cell| {
         let (error, confident) = (cell.figures.error?, cell.figures.confident_error?);
         let bars =
@@ -147,20 +153,24 @@ pub fn confident_errors(findings: &Findings) -> Option<Section> {
         let words =
             format!("{} wrong, {} above 90%", Unit::Percent.words(error), Unit::Percent.words(confident));
         Some(Track {
-            label: defence_title(cell),
+            label: if has_defences { defence_title(cell) } else { cell.scored.subject.clone() },
             marks: mark(findings, cell, words, bars),
             figure: Unit::Percent.markup(Some(confident)),
         })
     };
-    let panel = |(test_set, subject): (TestSet, &str)| {
-        let cells = findings
-            .cells
-            .iter()
-            .filter(|cell| cell.scored.subject == subject && cell.scored.test_set == test_set);
-        tracks(&format!("{subject} · {}", test_set.title()), axis, cells.filter_map(track))
+    let panel = |(test_set, subject): (TestSet, Option<&str>)| {
+        let is_shown = |cell: &&Cell| {
+            subject.is_none_or(|subject| cell.scored.subject == subject) && cell.scored.test_set == test_set
+        };
+        tracks(
+            &subject.into_iter().chain([test_set.title()]).join(" · "),
+            axis,
+            findings.cells.iter().filter(is_shown).filter_map(track),
+        )
     };
     let legend = [("bar", "Wrong, above 90%"), ("box", "Wrong, at most 90%")];
-    let subjects = findings.study.subjects().into_iter().map(|subject| subject.name());
+    let subjects =
+        findings.study.subjects().into_iter().map(|subject| has_defences.then_some(subject.name())).dedup();
     Some(Section {
         title: "Errors above 90% confidence",
         explanation: "In percent of all rows. These are the errors that a reader has no reason to doubt. The figure is for the solid part.",
@@ -172,7 +182,7 @@ pub fn confident_errors(findings: &Findings) -> Option<Section> {
 }
 
 pub fn sub_task(findings: &Findings) -> Option<Section> {
-    let cells = findings.cells.iter().filter(|cell| cell.scored.test_set != TestSet::Mixed);
+    let cells = findings.cells.iter().filter(|cell| !TestSet::JOINED.contains(&cell.scored.test_set));
     let points =
         cells.filter_map(|cell| Some((cell, cell.figures.macro_f1?, cell.figures.binary_f1?))).collect_vec();
     let axis = Axis::covering(points.iter().flat_map(|(_, all, two)| [all.low, all.high, two.low, two.high]));

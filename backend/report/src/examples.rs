@@ -39,8 +39,10 @@ fn opened(findings: &Findings, cell: &Cell, clean: &[Answer]) -> Markup {
         ("Mean queries", Unit::Count, figures.queries),
         ("Budget ran out", Unit::Percent, figures.budget_spent),
     ];
-    // The mixed set holds the runs once for each of its sets.
-    let pairs = scored.answers.iter().zip(clean.iter().cycle());
+    // A joined set holds the runs once for each of its sets.
+    let pairs = scored.answers.iter().zip(clean.iter().cycle()).filter(|(answer, _)| answer.is_usable());
+    let count = pairs.clone().count();
+    let wrong = pairs.clone().filter(|(answer, _)| !answer.prediction.is_right()).count();
     let rank = |(answer, before): &(&Answer, &Answer)| {
         (
             answer.prediction.is_right(),
@@ -53,7 +55,7 @@ fn opened(findings: &Findings, cell: &Cell, clean: &[Answer]) -> Markup {
         .unique_by(|(answer, _)| findings.test.rows[answer.row].group)
         .take(MOST_EXAMPLES)
         .collect_vec();
-    let wrong = scored.answers.iter().filter(|answer| !answer.prediction.is_right()).count();
+
     let said = |answer: &Answer| {
         format!(
             "{} ({:.0}%)",
@@ -65,13 +67,14 @@ fn opened(findings: &Findings, cell: &Cell, clean: &[Answer]) -> Markup {
         // An anchor that is nowhere closes it without scrolling.
         .row.apart { h2 { (scored.variant()) " · " (scored.test_set.title()) } a.button href="#closed" { "Close" } }
         .summary { @for (name, unit, estimate) in named { @if estimate.is_some() { p { small { (name) } (unit.markup(estimate)) } } } }
-        p.note { (thousands(wrong)) " of " (thousands(scored.answers.len())) " answers are wrong. Here are " (examples.len())
+        p.note { (thousands(wrong)) " of " (thousands(count)) " answers are wrong. Here are " (examples.len())
             ", the surest errors first, and before them those that an attack caused. The file answers.csv has them all." }
         @for (answer, before) in examples { article {
             p.note {
                 (findings.test.rows[answer.row].id) " is " b { (scored.labels[answer.prediction.class]) } ". The answer was "
                 b.wrong[!answer.prediction.is_right()] { (said(answer)) }
                 @if answer.text != before.text { ", and before the attack " (said(before)) } "."
+                @if answer.flaw.is_some() { " The rewrite changed the meaning." }
             }
             p dir="auto" { (changed_words(&answer.text, &before.text)) }
             @if answer.text != before.text { p.note dir="auto" { (changed_words(&before.text, &before.text)) } }

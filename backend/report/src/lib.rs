@@ -2,6 +2,7 @@
 
 mod charts;
 mod examples;
+mod methods;
 mod numbers;
 mod page;
 mod plot;

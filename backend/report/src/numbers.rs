@@ -11,6 +11,8 @@ pub enum Unit {
     /// A difference of two percentages.
     Points,
     Score,
+    /// A difference of two scores.
+    Gap,
     Count,
 }
 
@@ -21,6 +23,7 @@ impl Unit {
             Self::Change => format!("{:+.0}", 100.0 * value),
             Self::Points => format!("{:+.1}", 100.0 * value),
             Self::Score => format!("{value:.3}"),
+            Self::Gap => format!("{value:+.3}"),
             Self::Count => format!("{value:.1}"),
         };
         written.replace('-', "−")

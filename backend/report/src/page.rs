@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use wolfcheck_lab::study::Findings;
 use wolfcheck_shared::{limits::thousands, study::Subject};
 
-use crate::{charts, examples, tables};
+use crate::{charts, examples, methods, tables};
 
 const STYLES: &str = concat!(include_str!("../../../public/styles/base.css"), include_str!("report.css"));
 
@@ -18,6 +18,10 @@ pub struct Section {
 pub fn page(findings: &Findings) -> String {
     let sections = [
         tables::errors(findings),
+        tables::areas(findings),
+        methods::cost(findings),
+        methods::rounds(findings),
+        methods::prompts(findings),
         tables::relative_changes(findings),
         charts::defences(findings),
         charts::densities(findings),
@@ -39,7 +43,7 @@ pub fn page(findings: &Findings) -> String {
             body { main.page {
                 div {
                     h1 { (findings.study.name) }
-                    p.lede { "A study of robustness. Every figure comes with its 95% bootstrap interval. "
+                    p.lede { "A study of robustness. Every figure on the test rows comes with its 95% bootstrap interval. "
                         "Choose a cell or a mark to see the examples behind it." }
                 }
                 (set_up(findings))
@@ -70,7 +74,8 @@ fn set_up(Findings { study, train_rows, test, warnings, .. }: &Findings) -> Mark
                 dd { @if study.clean { "In lower case, without punctuation, mentions, hashtags or links" } @else { "As they are" } }
                 dt { "Attacks" }
                 dd { (study.attacks.iter().map(|attack| attack.title()).join(", "))
-                    @if study.attacks.is_empty() { "None" } @else { ", at a rate of " (format!("{:.0}%", 100.0 * study.rate)) } }
+                    @if study.attacks.is_empty() { "None" }
+                    @if study.attacks.iter().any(|attack| !attack.rewrites()) { ", at a rate of " (format!("{:.0}%", 100.0 * study.rate)) } }
                 dt { "Runs" }
                 dd { (study.runs) ", from seed " (study.seed)
                     ". Intervals are over the test rows, and leave out how much another training run would differ." }
@@ -86,7 +91,10 @@ fn describe(subject: Subject) -> String {
     match subject {
         Subject::Detector(_) => "a stored detector".to_owned(),
         Subject::Classifier(_) => "an outside classifier".to_owned(),
-        Subject::Encoder(method) => format!("a detector on the encoder {}", method.recipe.encoder),
+        Subject::Llm(judge) => format!("the LLM alone, shown {} rows of each label", judge.examples),
+        Subject::Encoder(method) => {
+            format!("{} on the encoder {}", method.method().title(), method.recipe.encoder)
+        }
         Subject::Network(method) => format!(
             "the two-branch network on {}, with {} and {}",
             method.source,

@@ -19,10 +19,16 @@ pub struct Axis {
 impl Axis {
     pub fn covering(values: impl IntoIterator<Item = f64>) -> Self {
         let (least, most) = values.into_iter().minmax().into_option().unwrap_or((0.0, 1.0));
-        let steps = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0];
-        let step = steps.into_iter().find(|step| most - least <= MOST_TICKS * step).unwrap_or(10.0);
+        let mut steps = (-2..12).flat_map(|power| [1.0, 2.0, 5.0].map(|step| step * 10_f64.powi(power)));
+        let step = steps.find(|step| most - least <= MOST_TICKS * step).unwrap_or(1.0);
         let first = (least / step + 1e-9).floor() * step;
         Self { first, last: ((most / step - 1e-9).ceil() * step).max(first + step), step }
+    }
+
+    /// From 0, in whole steps.
+    pub fn counting(last: usize) -> Self {
+        let step = (last as f64 / MOST_TICKS).ceil().max(1.0);
+        Self { first: 0.0, last: (last as f64 / step).ceil().max(1.0) * step, step }
     }
 
     pub fn range(self) -> RangeInclusive<f64> {

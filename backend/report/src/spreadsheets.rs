@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wolfcheck_lab::study::{Cell, Estimate, Findings};
-use wolfcheck_shared::articles::spreadsheet;
+use wolfcheck_shared::{articles::spreadsheet, study::TestSet};
 
 const PLACE: [&str; 3] = ["subject", "defence", "test_set"];
 
@@ -31,12 +31,34 @@ pub fn cells(findings: &Findings) -> String {
     let rows = findings.cells.iter().flat_map(|cell| {
         cell.figures.named().into_iter().filter_map(move |(name, estimate)| {
             Some(
-                [place(cell), vec![plain(json!(cell.query_budget)), name.to_owned()], numbers(estimate?)]
-                    .concat(),
+                [
+                    place(cell),
+                    vec![plain(json!(cell.query_budget)), name.to_owned()],
+                    numbers(estimate?),
+                    [cell.texts, cell.unusable, cell.changed_meaning].map(|count| count.to_string()).into(),
+                    vec![cell.is_small.to_string()],
+                ]
+                .concat(),
             )
         })
     });
-    table(&[&PLACE, &["query_budget", "figure", "value", "low", "high"]], rows)
+    table(
+        &[
+            &PLACE,
+            &[
+                "query_budget",
+                "figure",
+                "value",
+                "low",
+                "high",
+                "texts",
+                "unusable",
+                "changed_meaning",
+                "is_small",
+            ],
+        ],
+        rows,
+    )
 }
 
 pub fn differences(findings: &Findings) -> String {
@@ -44,19 +66,40 @@ pub fn differences(findings: &Findings) -> String {
         let [cell, baseline] =
             [difference.cell, difference.baseline].map(|index| place(&findings.cells[index]));
         let p_values = [difference.p_value, difference.p_value_holm].map(|p| format!("{p:.3e}")).into();
-        [vec![plain(json!(difference.versus))], cell, baseline, numbers(difference.error), p_values].concat()
+        [
+            vec![plain(json!(difference.versus))],
+            cell,
+            baseline,
+            numbers(difference.error),
+            p_values,
+            difference.auc.map_or(vec![String::new(); 3], numbers),
+        ]
+        .concat()
     });
     let baseline = ["baseline_subject", "baseline_defence", "baseline_test_set"];
     table(
-        &[&["versus"], &PLACE, &baseline, &["error_difference", "low", "high", "p_value", "p_value_holm"]],
+        &[
+            &["versus"],
+            &PLACE,
+            &baseline,
+            &[
+                "error_difference",
+                "low",
+                "high",
+                "p_value",
+                "p_value_holm",
+                "auc_difference",
+                "auc_low",
+                "auc_high",
+            ],
+        ],
         rows,
     )
 }
 
-/// The mixed set only repeats the others' answers, so it is left out.
+/// A joined set only repeats the others' answers, so it is left out.
 pub fn answers(findings: &Findings) -> String {
-    let cells =
-        findings.cells.iter().filter(|cell| cell.scored.test_set != wolfcheck_shared::study::TestSet::Mixed);
+    let cells = findings.cells.iter().filter(|cell| !TestSet::JOINED.contains(&cell.scored.test_set));
     let rows = cells.flat_map(|cell| {
         cell.scored.answers.iter().enumerate().map(move |(index, answer)| {
             let (labels, prediction) = (&cell.scored.labels, &answer.prediction);
@@ -67,10 +110,11 @@ pub fn answers(findings: &Findings) -> String {
                 labels[prediction.likeliest()].clone(),
                 format!("{:.6}", prediction.confidence()),
                 plain(json!(answer.spending.map(|spending| spending.queries))),
+                plain(json!(answer.flaw)),
                 answer.text.clone(),
             ];
             [place(cell), said].concat()
         })
     });
-    table(&[&PLACE, &["run", "id", "label", "answer", "confidence", "queries", "text"]], rows)
+    table(&[&PLACE, &["run", "id", "label", "answer", "confidence", "queries", "flaw", "text"]], rows)
 }

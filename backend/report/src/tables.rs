@@ -11,15 +11,16 @@ use crate::{
     page::Section,
 };
 
+const SMALL: &str = "Too few rows to support a conclusion: under 50 of some label.";
 const SIGNIFICANT: f64 = 0.05;
 /// The heat map's colour is at its deepest from this relative change on.
 const DEEPEST_CHANGE: f64 = 1.0;
 
 fn figure(findings: &Findings, cell: &Cell, unit: Unit, estimate: Option<Estimate>) -> Markup {
-    html! { a href=(link(findings, cell)) { (unit.markup(estimate)) } }
+    html! { a href=(link(findings, cell)) { @if cell.is_small { abbr title=(SMALL) { "† " } } (unit.markup(estimate)) } }
 }
 
-fn scrolling(table: Markup) -> Markup {
+pub fn scrolling(table: Markup) -> Markup {
     html! { .scrolls tabindex="0" { table.figures { (table) } } }
 }
 
@@ -30,12 +31,22 @@ fn by_variant(
     content: impl Fn(&Cell) -> Markup,
 ) -> Markup {
     let variants = findings.variants();
-    scrolling(html! {
+    let table = scrolling(html! {
         thead { tr { th { "Subject" } @for heading in variants[0].iter().filter_map(&heading) { th { (heading) } } } }
         tbody { @for cells in &variants { tr {
             th scope="row" { (cells[0].scored.variant()) }
             @for cell in cells.iter().filter(|cell| heading(cell).is_some()) { td { (content(cell)) } }
         } } }
+    });
+    html! { (table) @if findings.cells.iter().any(|cell| cell.is_small) { p.note { "† " (SMALL) } } }
+}
+
+pub fn areas(findings: &Findings) -> Option<Section> {
+    let heading = |cell: &Cell| Some(html! { (cell.scored.test_set.title()) });
+    Some(Section {
+        title: "AUC",
+        explanation: "The mean over the runs, and for a joined set over its parts. Rows for which an attack wrote nothing usable are left out.",
+        body: by_variant(findings, heading, |cell| figure(findings, cell, Unit::Score, cell.figures.auc)),
     })
 }
 
@@ -82,7 +93,11 @@ pub fn relative_changes(findings: &Findings) -> Option<Section> {
 pub fn successes(findings: &Findings) -> Option<Section> {
     let heading = |cell: &Cell| {
         let budget = cell.query_budget?;
-        Some(html! { (cell.scored.test_set.title()) " " small { "budget: " (budget) " queries" } })
+        Some(html! { (cell.scored.test_set.title()) " " small { "budget: " (budget) " queries" }
+            @if matches!(cell.scored.test_set, TestSet::Attacked(attack) if attack.rewrites()) {
+                small { "of " (cell.texts) ": " (cell.unusable) " unusable, " (cell.changed_meaning) " changed meaning" }
+            }
+        })
     };
     let content = |cell: &Cell| {
         html! {
@@ -92,7 +107,7 @@ pub fn successes(findings: &Findings) -> Option<Section> {
     };
     (!findings.study.attacks.is_empty()).then(|| Section {
         title: "Success of the attacks",
-        explanation: "Of the rows that were right when clean, the share that the attack made wrong. The budget is how often it may ask the subject about one text.",
+        explanation: "Of the rows that were right when clean, the share that the attack made wrong. Rewrites that were unusable or changed the meaning are left out. The budget is how often it may ask the subject about one text.",
         body: by_variant(findings, heading, content),
     })
 }
@@ -110,14 +125,16 @@ pub fn differences(findings: &Findings) -> Option<Section> {
             })
             ": " (differences.iter().filter(|each| each.p_value_holm < SIGNIFICANT).count()) " of " (differences.len()) " differ"
         }
+        @let has_auc = differences.iter().any(|each| each.auc.is_some());
         (scrolling(html! {
-            thead { tr { th { "Errors of" } th.words { "Less those of" } th { "Points" } th { "p" } th { "Corrected p" } } }
+            thead { tr { th { "Errors of" } th.words { "Less those of" } th { "Points" } th { "p" } th { "Corrected p" } @if has_auc { th { "AUC" } } } }
             tbody { @for each in differences { tr.significant[each.p_value_holm < SIGNIFICANT] {
                 td.words { (name(&findings.cells[each.cell])) }
                 td.words { (name(&findings.cells[each.baseline])) }
                 td { (Unit::Points.markup(Some(each.error))) }
                 td { (p_value(each.p_value)) }
                 td { (p_value(each.p_value_holm)) }
+                @if has_auc { td { (Unit::Gap.markup(each.auc)) } }
             } } }
         }))
     } } };

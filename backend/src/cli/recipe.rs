@@ -1,10 +1,20 @@
 //! The flags that change a preset.
 
 use anyhow::{Context, Result, anyhow};
-use clap::Args;
+use clap::{
+    Args,
+    builder::{PossibleValue, PossibleValuesParser},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
-use wolfcheck_shared::recipe::{PRESETS, Recipe};
+use wolfcheck_shared::{
+    method::{Choices, Selection, Trajectory},
+    recipe::{PRESETS, Recipe},
+};
+
+pub fn one_of(choices: Choices) -> PossibleValuesParser {
+    PossibleValuesParser::new(choices.iter().map(|&(name, words)| PossibleValue::new(name).help(words)))
+}
 
 /// Each flag but `preset` and `no_repair` has the name of the recipe's field that it sets.
 #[derive(Args, Serialize)]
@@ -38,7 +48,7 @@ pub struct RecipeArgs {
     #[arg(long)]
     #[serde(skip)]
     no_repair: bool,
-    /// AdStyle's rounds
+    /// The rounds after the warm start, for every method but vanilla
     #[arg(long)]
     rounds: Option<usize>,
     /// The prompts proposed in a round
@@ -50,7 +60,31 @@ pub struct RecipeArgs {
     /// The prompts chosen in a round
     #[arg(long)]
     select: Option<usize>,
-    /// Run AdStyle on a stratified sample of this many rows
+    /// How AdStyle chooses its prompts
+    #[arg(long, value_parser = one_of(Selection::CHOICES))]
+    selection: Option<String>,
+    /// What the LLM is told when it proposes a prompt
+    #[arg(long, value_parser = one_of(Trajectory::CHOICES))]
+    trajectory: Option<String>,
+    /// Do not train on the probe set
+    #[arg(long)]
+    unseen_probe: bool,
+    /// Train each round on the rewrites of earlier ones too
+    #[arg(long)]
+    recall: bool,
+    /// RADAR's T5: its name on the hub, or a folder
+    #[arg(long)]
+    paraphraser: Option<String>,
+    /// ENDEF's tagger of named entities, likewise
+    #[arg(long)]
+    tagger: Option<String>,
+    /// Train on this share of the rows, such as 0.25
+    #[arg(long)]
+    share: Option<f64>,
+    /// Chooses the rows in place of --seed, so that runs with other seeds share their rewrites
+    #[arg(long)]
+    rows_seed: Option<u64>,
+    /// Train on a stratified sample of this many rows
     #[arg(long)]
     sample: Option<usize>,
     /// Rewrite only this many training rows, and as many validation rows
@@ -59,7 +93,7 @@ pub struct RecipeArgs {
     /// Prefer to rewrite rows of at most this many words
     #[arg(long)]
     rewrite_words: Option<usize>,
-    /// Epochs of vanilla fine-tuning, or of AdStyle's warm start
+    /// Epochs of vanilla fine-tuning, or of another method's warm start
     #[arg(long)]
     warm_epochs: Option<usize>,
     /// AdamW's learning rate
@@ -78,13 +112,8 @@ pub struct RecipeArgs {
 
 impl RecipeArgs {
     pub fn recipe(&self) -> Result<Recipe> {
-        let mut fields = json!(Recipe::preset(&self.preset).context("There is no such preset")?);
         let Value::Object(flags) = json!(self) else { unreachable!("a struct is an object") };
-        flags
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .for_each(|(name, value)| fields[name] = value);
-        let mut recipe: Recipe = serde_json::from_value(fields)?;
+        let mut recipe = Recipe::preset(&self.preset).context("There is no such preset")?.with(flags)?;
         recipe.repair &= !self.no_repair;
         if self.select.is_none() {
             recipe.select = recipe.select.min(recipe.candidates);

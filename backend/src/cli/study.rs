@@ -16,11 +16,20 @@ use wolfcheck_lab::{dataset::Content, study::Findings, text_file};
 use wolfcheck_report::FILES;
 use wolfcheck_shared::study::{KeepRequest, Study};
 
-use super::{Output, dataset::DatasetArgs, lines, train::report, warn_of};
+use wolfcheck_train::study::cost;
+
+use super::{
+    Output,
+    dataset::DatasetArgs,
+    lines,
+    train::{describe_cost, report},
+    warn_of,
+};
 use crate::{
+    records::Records,
     settings::Settings,
     shelf,
-    study::{Classifiers, Site, keep},
+    study::{Classifiers, Site, keep, rows},
 };
 
 const LARGEST_STUDY: u64 = 1 << 20;
@@ -38,6 +47,9 @@ pub struct StudyArgs {
     /// Do this many runs, whatever the file says
     #[arg(long)]
     runs: Option<usize>,
+    /// Only say what its LLM calls and its training would cost
+    #[arg(long)]
+    estimate: bool,
     /// Store one of its detectors, such as GloVe:ensemble_c=my-ensemble; may be repeated
     #[arg(long, value_name = "METHOD:DEFENCE=ID", value_parser = keep_request)]
     keep: Vec<KeepRequest>,
@@ -73,8 +85,19 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
     let destination = args.output_dir.clone().unwrap_or_else(|| format!("{stem}-report").into());
 
     let folder_of = |file: &Path| file.parent().unwrap_or(file).to_owned();
-    let (runtime, folder) =
-        (tokio::runtime::Runtime::new()?, args.files.clone().unwrap_or_else(|| folder_of(&args.file)));
+    let folder = args.files.clone().unwrap_or_else(|| folder_of(&args.file));
+    let open = |name: &str, content: Content| {
+        let mut dataset = args.reading.open(&folder.join(name), content, settings)?;
+        name.clone_into(&mut dataset.name);
+        Ok((dataset, folder_of(&folder.join(name))))
+    };
+    if args.estimate {
+        let (train, test) = rows(&study, &open)?;
+        let cost = cost(&study, train.as_ref(), &test, settings.llm()?.pace)?;
+        return output.print(&cost, lines([describe_cost("The study", &cost)]));
+    }
+
+    let runtime = tokio::runtime::Runtime::new()?;
     // Whoever has the command line can reach these networks anyway.
     let anywhere =
         Allowed(vec![Network::new(Ipv4Addr::UNSPECIFIED, 0)?, Network::new(Ipv6Addr::UNSPECIFIED, 0)?]);
@@ -84,15 +107,13 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
         classifiers: Classifiers::new(anywhere, args.classifier_key.clone(), runtime.handle().clone())?,
         folder: folder.clone(),
         is_confined: false,
-    };
-    let open = |name: &str| {
-        let mut dataset = args.reading.open(&folder.join(name), Content::Labelled, settings)?;
-        name.clone_into(&mut dataset.name);
-        Ok((dataset, folder_of(&folder.join(name))))
+        replies: &Records::open(settings)?,
+        token_budget: study.token_budget,
+        tokens_spent: 0,
     };
     shelf::prepare_folder(&destination)?;
     let stage = Mutex::new(None);
-    let conducted = site.conduct(&study, open, &study.name, &|event| {
+    let conducted = site.conduct(&study, &open, &study.name, &|event| {
         report(event, &mut stage.lock());
         Ok(())
     })?;
@@ -126,8 +147,9 @@ fn errors(findings: &Findings) -> Vec<String> {
     let variants = findings.variants();
     let sets = variants[0].iter().map(|cell| format!("{:>22}", cell.scored.test_set.title())).join("");
     let rows = variants.iter().map(|cells| {
-        let errors = cells.iter().filter_map(|cell| cell.figures.error);
+        let errors = cells.iter().map(|cell| cell.figures.error);
         let errors = errors.map(|error| {
+            let Some(error) = error else { return "undefined".to_owned() };
             format!("{:.1} ({:.1} to {:.1})", 100.0 * error.value, 100.0 * error.low, 100.0 * error.high)
         });
         format!("{}  {}", errors.map(|error| format!("{error:>22}")).join(""), cells[0].scored.variant())

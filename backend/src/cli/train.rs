@@ -3,38 +3,39 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, builder::TypedValueParser};
 use parking_lot::Mutex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use wolfcheck_detect::{Detector, progress::Progress};
 use wolfcheck_lab::{
-    adstyle::best_round,
+    course::best_round,
     dataset::{Content, Dataset},
     labels::Classes,
 };
 use wolfcheck_shared::{
     limits::thousands,
+    method::Method,
     recipe::Estimate,
     training::Event,
     wording::{duration, score},
 };
-use wolfcheck_train::{Data, Keeper, PaidLlm, Run, adstyle, classes_of, estimate, measurement, vanilla};
+use wolfcheck_train::{Data, Keeper, PaidLlm, Run, classes_of, estimate, measurement, train, vanilla};
 
-use super::{Output, dataset::DatasetArgs, evaluate, head::HeadArgs, lines, recipe::RecipeArgs, warn_of};
+use super::{
+    Output,
+    dataset::DatasetArgs,
+    evaluate,
+    head::HeadArgs,
+    lines,
+    recipe::{RecipeArgs, one_of},
+    warn_of,
+};
 use crate::{records::Records, settings::Settings, shelf};
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Method {
-    /// Plain training; rewrites count as further rows
-    Vanilla,
-    /// Rounds in which an LLM finds the styles that confuse the detector most
-    Adstyle,
-}
 
 #[derive(Args)]
 pub struct TrainArgs {
-    #[arg(long, default_value = "vanilla")]
+    #[arg(long, default_value = "vanilla", value_parser = one_of(Method::CHOICES).try_map(|name| serde_json::from_value::<Method>(json!(name))))]
     method: Method,
     /// A file of labelled texts; may be repeated
     #[arg(long, value_name = "FILE", required = true)]
@@ -60,7 +61,7 @@ pub struct TrainArgs {
     /// Stop after buying this many LLM tokens; the same command goes on from there
     #[arg(long)]
     token_budget: Option<u64>,
-    /// Only say what AdStyle would cost
+    /// Only say what it would cost
     #[arg(long)]
     estimate: bool,
     #[command(flatten)]
@@ -91,13 +92,13 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
     for test in &tests {
         classes_of(test, &Classes { labels: &data.corpus.labels, deceptive: &data.deceptive }, &[])?;
     }
-    let chosen = (args.method == Method::Adstyle || args.estimate).then(|| settings.llm()).transpose()?;
+    let chosen = (args.method != Method::Vanilla || args.estimate).then(|| settings.llm()).transpose()?;
     if let Some(chosen) = &chosen {
-        let cost = estimate(&recipe, &data.corpus, chosen.pace)?;
+        let cost = estimate(args.method, &recipe, &data.corpus, chosen.pace)?;
         if args.estimate {
-            return output.print(&cost, lines([describe_cost(&cost)]));
+            return output.print(&cost, lines([describe_cost(args.method.title(), &cost)]));
         }
-        tracing::info!("{}", describe_cost(&cost));
+        tracing::info!("{}", describe_cost(args.method.title(), &cost));
     }
     args.prepare_destination(settings)?;
 
@@ -120,6 +121,7 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
         Some(chosen) => {
             // The same command finds the same checkpoints.
             let identity = json!([
+                args.method,
                 recipe,
                 run.data.files,
                 run.data.corpus.labels,
@@ -129,7 +131,7 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
             let records =
                 Records::open(settings)?.for_run(&hex::encode(Sha256::digest(identity.to_string())));
             let llm = PaidLlm::new(&*chosen.llm, &records, args.token_budget, 0);
-            let trained = adstyle(run, &llm, chosen.pace, &records)?;
+            let trained = train(args.method, run, &llm, chosen.pace, &records)?;
             tracing::info!(
                 "Bought {} LLM replies, for {} tokens",
                 llm.calls().1,
@@ -178,9 +180,12 @@ impl TrainArgs {
     }
 }
 
-fn describe_cost(cost: &Estimate) -> String {
+pub fn describe_cost(what: &str, cost: &Estimate) -> String {
+    if cost.llm_calls == 0 {
+        return format!("{what} needs no LLM, and {}", duration(cost.seconds));
+    }
     let [calls, tokens] = [cost.llm_calls, cost.llm_tokens].map(|count| thousands(count as usize));
-    format!("AdStyle needs up to {calls} LLM calls, about {tokens} tokens, and {}", duration(cost.seconds))
+    format!("{what} needs up to {calls} LLM calls, about {tokens} tokens, and {}", duration(cost.seconds))
 }
 
 /// `shown` is the stage whose progress is on the screen.

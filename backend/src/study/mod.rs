@@ -10,14 +10,17 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use wolfcheck_detect::Detector;
-use wolfcheck_lab::{dataset::Dataset, labels::normalise};
+use wolfcheck_lab::{
+    dataset::{Content, Dataset},
+    labels::normalise,
+};
 use wolfcheck_shared::{
     attack::Neighbours,
     study::{Classifier, KeepRequest, Study},
 };
 use wolfcheck_store::Refusal;
 use wolfcheck_train::{
-    Watcher,
+    PaidLlm, Replies, Watcher,
     study::{Conducted, Laboratory, Rows, Surroundings, Trainee, Workshop},
 };
 
@@ -35,29 +38,47 @@ pub struct Site<'a> {
     pub folder: PathBuf,
     /// A detector holds the files that it was made from, so a member may name only those inside `folder`.
     pub is_confined: bool,
+    pub replies: &'a dyn Replies,
+    pub token_budget: Option<u64>,
+    /// By earlier attempts.
+    pub tokens_spent: u64,
+}
+
+/// Gives a dataset that the study names, and the folder that its pictures' paths start from.
+pub type Open<'a> = &'a dyn Fn(&str, Content) -> Result<(Dataset, PathBuf)>;
+
+/// The study's training rows, if it has any, and its test rows.
+pub fn rows(study: &Study, open: Open) -> Result<(Option<Rows>, Rows)> {
+    let rows = |name: &str, most| {
+        open(name, Content::Labelled).and_then(|(dataset, folder)| Rows::new(dataset, &folder, most, study))
+    };
+    let rewrites =
+        study.rewrites.iter().map(|name| Ok(open(name, Content::Rewrites)?.0)).collect::<Result<_>>()?;
+    let train = study.train.as_deref().map(|name| rows(name, study.train_rows)).transpose()?;
+    Ok((train.map(|rows| rows.with_rewrites(rewrites)), rows(&study.test, study.test_rows)?))
 }
 
 impl Site<'_> {
-    /// `open` gives a dataset that the study names, and the folder that its pictures' paths start from.
-    pub fn conduct(
-        &self,
-        study: &Study,
-        open: impl Fn(&str) -> Result<(Dataset, PathBuf)>,
-        occasion: &str,
-        watcher: Watcher,
-    ) -> Result<Conducted> {
+    pub fn conduct(&self, study: &Study, open: Open, occasion: &str, watcher: Watcher) -> Result<Conducted> {
         let as_labels = |names: &[String]| names.iter().map(|name| normalise(name)).collect();
-        let rows = |name: &str, most| {
-            open(name).and_then(|(dataset, folder)| Rows::new(dataset, &folder, most, study.clean))
-        };
+        let (train, test) = rows(study, open)?;
+        let supplied =
+            study.supplied.iter().map(|(&attack, name)| Ok((attack, open(name, Content::Rewrites)?.0)));
+        let (chosen, other) =
+            (self.settings.llm()?, study.other_attacker.then(|| self.settings.attacker()).transpose()?);
+        let llm = PaidLlm::new(&*chosen.llm, self.replies, self.token_budget, self.tokens_spent);
         let laboratory = Laboratory {
             study: &Study {
                 binary: as_labels(&study.binary),
                 deceptive: as_labels(&study.deceptive),
                 ..study.clone()
             },
-            train: study.train.as_deref().map(|name| rows(name, study.train_rows)).transpose()?,
-            test: rows(&study.test, study.test_rows)?,
+            train,
+            test,
+            supplied: supplied.collect::<Result<_>>()?,
+            llm: &llm,
+            attacker: &llm.beside(&*other.as_ref().unwrap_or(&chosen).llm),
+            pace: chosen.pace,
             surroundings: self,
             workshop: &Workshop::open(&self.settings.data_dir)?,
             occasion,

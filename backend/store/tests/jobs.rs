@@ -18,6 +18,7 @@ async fn only_the_newest_attempt_of_a_running_job_may_write() {
         name: None,
         recipe: Recipe::default(),
         token_budget: None,
+        method: None,
         study: None,
     };
     let id = store.create_job(&request, &dataset, "ada").await.unwrap().id;

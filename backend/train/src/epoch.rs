@@ -2,12 +2,30 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use ndarray::Array2;
+use ndarray::{Array1, Array2, Axis, stack};
 use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
-use wolfcheck_learn::{Input, Trainer};
+use wolfcheck_lab::dataset::Attributions;
+use wolfcheck_learn::{Agreement, Input, Objective, Trainer};
 
 /// Texts are sorted by length within this many batches, which saves padding and keeps the order random.
 const BATCHES_IN_BUCKET: usize = 20;
+pub const FLAGS: usize = size_of::<Attributions>();
+
+/// A [`Lesson`](wolfcheck_lab::course::Lesson) as the trainer takes it.
+pub struct Exercise {
+    pub input: Input,
+    pub class: usize,
+    pub attributions: Option<Attributions>,
+    pub views: Vec<(Input, Option<Attributions>)>,
+    pub leads: bool,
+    pub entities: Option<Array1<f32>>,
+}
+
+impl Exercise {
+    pub fn plain(input: Input, class: usize) -> Self {
+        Self { input, class, attributions: None, views: Vec::new(), leads: false, entities: None }
+    }
+}
 
 pub struct Epoch {
     pub class_count: usize,
@@ -18,21 +36,21 @@ pub struct Epoch {
 }
 
 impl Epoch {
-    /// Each of `rows` is an input with its class. Gives the mean loss. `progress` hears the rows done.
+    /// Gives the mean loss. `progress` hears the rows done.
     pub fn run(
         &self,
         trainer: &mut Trainer,
-        rows: &[(Input, usize)],
+        rows: &[Exercise],
         progress: impl Fn(usize) -> Result<()>,
     ) -> Result<f64> {
         let (mut rows, mut rng) = (rows.iter().collect_vec(), ChaCha8Rng::seed_from_u64(self.seed));
         rows.shuffle(&mut rng);
         rows.chunks_mut(self.batch_size * BATCHES_IN_BUCKET)
-            .for_each(|bucket| bucket.sort_by_key(|(input, _)| input.length()));
+            .for_each(|bucket| bucket.sort_by_key(|row| row.input.length()));
         let mut batches = rows.chunks(self.batch_size).collect_vec();
         batches.shuffle(&mut rng);
         // As in the fitted head, every class has the same total weight.
-        let sizes = rows.iter().counts_by(|(_, class)| *class);
+        let sizes = rows.iter().counts_by(|row| row.class);
         let class_weight = |class: usize| rows.len() as f32 / (sizes[&class] * sizes.len()) as f32;
 
         trainer.seed(self.seed);
@@ -41,15 +59,52 @@ impl Epoch {
             let step_rows: usize = step.iter().map(|batch| batch.len()).sum();
             for batch in step {
                 progress(done)?;
-                let targets = Array2::from_shape_fn((batch.len(), self.class_count), |(row, class)| {
-                    if batch[row].1 == class { class_weight(class) / step_rows as f32 } else { 0.0 }
-                });
-                let inputs = batch.iter().map(|(input, _)| input).collect_vec();
-                total_loss += trainer.accumulate(&inputs, &targets)? * step_rows as f64;
+                let (inputs, objective) =
+                    self.objective(batch, |class| class_weight(class) / step_rows as f32)?;
+                total_loss += trainer.accumulate_objective(&inputs, &objective)? * step_rows as f64;
                 done += batch.len();
             }
             trainer.step();
         }
         Ok(total_loss / rows.len() as f64)
+    }
+
+    /// The inputs are the rows, and then their views.
+    fn objective<'a>(
+        &self,
+        batch: &[&'a Exercise],
+        weight: impl Fn(usize) -> f32,
+    ) -> Result<(Vec<&'a Input>, Objective)> {
+        let share_of_text = |row: &Exercise| weight(row.class) / ((1 + row.views.len()) * FLAGS) as f32;
+        let mut inputs = batch.iter().map(|row| &row.input).collect_vec();
+        let mut flagged = batch.iter().map(|row| (row.attributions, share_of_text(row))).collect_vec();
+        let mut agreements = Vec::new();
+        for (original, row) in batch.iter().enumerate() {
+            for (view, attributions) in &row.views {
+                let weight = weight(row.class) / row.views.len() as f32;
+                agreements.push(Agreement {
+                    original,
+                    rewrite: inputs.len(),
+                    weight,
+                    is_original_fixed: row.leads,
+                });
+                inputs.push(view);
+                flagged.push((row.attributions.and(*attributions), share_of_text(row)));
+            }
+        }
+        let targets = Array2::from_shape_fn((inputs.len(), self.class_count), |(place, class)| {
+            batch.get(place).filter(|row| row.class == class).map_or(0.0, |_| weight(class))
+        });
+        let flags_that_are = |wanted: bool| {
+            Array2::from_shape_fn((inputs.len(), FLAGS), |(place, flag)| match flagged[place] {
+                (Some(flags), weight) if flags[flag] == wanted => weight,
+                _ => 0.0,
+            })
+        };
+        let flags =
+            flagged.iter().any(|(flags, _)| flags.is_some()).then(|| [true, false].map(flags_that_are));
+        let entities: Option<Vec<_>> = batch.iter().map(|row| Some(row.entities.as_ref()?.view())).collect();
+        let entities = entities.map(|rows| stack(Axis(0), &rows)).transpose()?;
+        Ok((inputs, Objective { targets, agreements, flags, entities }))
     }
 }

@@ -2,14 +2,15 @@
 //!
 //! The command line and the worker both come through here, each with its own [`Watcher`] and [`Keeper`].
 
-mod adstyle;
 mod branches;
+mod course;
 mod doctor;
 mod epoch;
 mod estimate;
 mod evaluation;
 mod heads;
 mod paid_llm;
+mod paraphraser;
 mod screens;
 mod student;
 pub mod study;
@@ -34,12 +35,13 @@ use wolfcheck_lab::{
 };
 use wolfcheck_learn::Accelerator;
 use wolfcheck_shared::{
+    method::Method,
     recipe::{HeadKind, Recipe},
     training::{Event, Round},
 };
 
 pub use self::{
-    adstyle::{Keeper, adstyle},
+    course::{Keeper, train},
     doctor::examine_training,
     estimate::{Pace, estimate},
     evaluation::{Evaluation, Tally, classes_of},
@@ -109,8 +111,8 @@ pub fn measurement(data: String, scores: &Scores) -> Measurement {
 }
 
 /// What a method adds to the card.
-struct Method {
-    name: &'static str,
+struct Making {
+    method: Method,
     settings: serde_json::Value,
     prompts: Vec<String>,
     /// The corpus's rows that trained the detector or chose among its rounds.
@@ -128,9 +130,9 @@ impl Run<'_> {
         Ok(Featurizer::new(encoder, reading, self.recipe.train_tokens())?.cached_in(self.cache_dir))
     }
 
-    fn bundle(&self, featurizer: &Featurizer, weights: Weights, method: Method) -> Result<Bundle> {
+    fn bundle(&self, featurizer: &Featurizer, weights: Weights, making: Making) -> Result<Bundle> {
         let corpus = &self.data.corpus;
-        let seen = method
+        let seen = making
             .seen
             .iter()
             .map(|&row| fingerprint(&corpus.examples[row].text))
@@ -142,22 +144,22 @@ impl Run<'_> {
         let provenance = Provenance {
             id: self.name.clone(),
             description: self.description.clone().unwrap_or_else(|| {
-                format!("Trained by the {} method on {} texts of {files}.", method.name, seen.len())
+                format!("Trained by the {} method on {} texts of {files}.", making.method.title(), seen.len())
             }),
             labels: corpus.labels.clone(),
             deceptive: self.data.deceptive.clone(),
             training: Training {
-                method: method.name.to_owned(),
+                method: making.method.name(),
                 date: today(),
                 seed: self.recipe.seed,
-                settings: method.settings,
+                settings: making.settings,
                 data: self.data.files.clone(),
-                prompts: method.prompts,
+                prompts: making.prompts,
             },
         };
         let mut bundle = Bundle::new(featurizer, Weights { seen, ..weights }, provenance)?;
         bundle.card.scope =
-            screens::scope(&method.seen.iter().map(|&row| corpus.examples[row].text.as_str()).collect_vec());
+            screens::scope(&making.seen.iter().map(|&row| corpus.examples[row].text.as_str()).collect_vec());
         Ok(bundle)
     }
 }

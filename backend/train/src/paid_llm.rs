@@ -1,6 +1,12 @@
 //! An LLM whose replies are stored before they are used, within a budget.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -19,12 +25,13 @@ pub struct PaidLlm<'a> {
     llm: &'a dyn Llm,
     replies: &'a dyn Replies,
     budget: Option<u64>,
+    tokens_spent: Arc<AtomicU64>,
     account: Mutex<Account>,
 }
 
 #[derive(Default)]
 struct Account {
-    tokens_spent: u64,
+    tokens_used: u64,
     bought: u64,
     /// Digests of the distinct requests that were answered.
     answered: HashSet<[u8; 32]>,
@@ -34,11 +41,26 @@ struct Account {
 impl<'a> PaidLlm<'a> {
     /// `tokens_spent` is what earlier attempts took from the budget.
     pub fn new(llm: &'a dyn Llm, replies: &'a dyn Replies, budget: Option<u64>, tokens_spent: u64) -> Self {
-        Self { llm, replies, budget, account: Mutex::new(Account { tokens_spent, ..Account::default() }) }
+        Self { llm, replies, budget, tokens_spent: Arc::new(tokens_spent.into()), account: Mutex::default() }
+    }
+
+    /// Another LLM on the same budget and store.
+    pub fn beside(&self, llm: &'a dyn Llm) -> Self {
+        Self { llm, tokens_spent: self.tokens_spent.clone(), account: Mutex::default(), ..*self }
+    }
+
+    /// With its own count of calls and of tokens used.
+    pub fn afresh(&self) -> Self {
+        self.beside(self.llm)
+    }
+
+    /// What its distinct requests would have cost if none had been stored.
+    pub fn tokens_used(&self) -> u64 {
+        self.account.lock().tokens_used
     }
 
     pub fn tokens_spent(&self) -> u64 {
-        self.account.lock().tokens_spent
+        self.tokens_spent.load(Relaxed)
     }
 
     /// How many distinct requests were answered, and how many of those were bought.
@@ -60,9 +82,8 @@ impl<'a> PaidLlm<'a> {
         }
         let reply = self.llm.complete(request, listener)?;
         self.replies.keep(&self.name(), request, &reply).map_err(unstored)?;
-        let mut account = self.account.lock();
-        account.tokens_spent += reply.tokens_spent(request);
-        account.bought += 1;
+        self.tokens_spent.fetch_add(reply.tokens_spent(request), Relaxed);
+        self.account.lock().bought += 1;
         Ok(reply)
     }
 }
@@ -86,7 +107,9 @@ impl Llm for PaidLlm<'_> {
             None => self.buy(request, listener)?,
         };
         let mut account = self.account.lock();
-        account.answered.insert(Sha256::digest(format!("{request:?}")).into());
+        if account.answered.insert(Sha256::digest(format!("{request:?}")).into()) {
+            account.tokens_used += reply.tokens_spent(request);
+        }
         account.ignored_temperature |= reply.ignored_temperature;
         Ok(reply)
     }

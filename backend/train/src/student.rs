@@ -2,19 +2,25 @@
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use ndarray::Array2;
+use ndarray::{Array1, Array2, Axis};
 
 use wolfcheck_detect::{Featurizer, Pooling, Prepared, encoder::Tunable};
-use wolfcheck_lab::adstyle::{Labelled, Observer, Student};
+use wolfcheck_lab::course::{Lesson, Observer, Student};
 use wolfcheck_learn::{Accelerator, EncoderShape, Input, Parameters, Setup, Trainer};
 use wolfcheck_shared::{
     recipe::{Depth, HeadKind},
     training::Round,
 };
 
-use crate::{Method, Run, Trained, epoch::Epoch, heads};
+use crate::{
+    Making, Run, Trained,
+    epoch::{Epoch, Exercise, FLAGS},
+    heads,
+};
 
 const TOP_LAYERS: usize = 2;
+/// The layers that only training reads.
+const AIDS: [&str; 2] = ["flags", "entities"];
 const PARITY_TEXTS: usize = 4;
 const PARITY_TOLERANCE: f64 = 1e-3;
 
@@ -33,6 +39,10 @@ impl<'a> Network<'a> {
         let (recipe, encoder) = (run.recipe, featurizer.encoder());
         let mut parameters =
             heads::random(recipe.head, encoder.width(), run.data.corpus.labels.len(), recipe.seed);
+        for (name, outputs) in AIDS.into_iter().zip([FLAGS, run.data.corpus.labels.len()]) {
+            parameters.insert(format!("{name}.weight"), Array2::zeros((outputs, encoder.width())));
+            parameters.insert(format!("{name}.bias"), Array2::zeros((1, outputs)));
+        }
         let mut shape = None;
         if recipe.depth != Depth::Head {
             let Tunable { parameters: pretrained, layers, heads, epsilon } =
@@ -72,8 +82,28 @@ impl<'a> Network<'a> {
         Ok(Input::Windows(framed.collect()))
     }
 
+    fn exercise(&self, lesson: &Lesson) -> Result<Exercise> {
+        let views = lesson.views.iter().map(|view| anyhow::Ok((self.input(&view.text)?, view.attributions)));
+        Ok(Exercise {
+            attributions: lesson.attributions,
+            views: views.try_collect()?,
+            leads: lesson.leads,
+            ..Exercise::plain(self.input(&lesson.text)?, lesson.class)
+        })
+    }
+
+    /// Standardised features from the frozen encoder, if the lessons have entities.
+    fn entity_features(&self, lessons: &[Lesson]) -> Result<Vec<Array1<f32>>> {
+        let names = lessons.iter().filter_map(|lesson| lesson.entities.as_deref());
+        let names = names.map(|names| if names.is_empty() { "-" } else { names }).collect_vec();
+        let features = self.embed(&names)?;
+        let Some(mean) = features.mean_axis(Axis(0)) else { return Ok(Vec::new()) };
+        let spread = features.std_axis(Axis(0), 0.0) + 1e-6;
+        Ok(features.rows().into_iter().map(|row| (&row - &mean) / &spread).collect())
+    }
+
     /// Turns the network into a detector that ONNX Runtime serves, and checks that the two agree.
-    pub fn finish(self, method: Method, rounds: Vec<Round>) -> Result<Trained> {
+    pub fn finish(self, method: Making, rounds: Vec<Round>) -> Result<Trained> {
         self.observer.progress("Exporting to ONNX", 0, 1)?;
         let run = self.run;
         let texts = method
@@ -84,6 +114,7 @@ impl<'a> Network<'a> {
             .collect_vec();
         let expected = self.probabilities(&texts)?;
         let mut parameters: Parameters = self.trainer.parameters()?;
+        parameters.retain(|name, _| !AIDS.iter().any(|aid| name.starts_with(aid)));
         let weights = heads::take(&mut parameters).context("The network has no head")?;
 
         let (mut featurizer, mut scratch) = (self.featurizer, None);
@@ -126,10 +157,11 @@ pub fn features_of(
 }
 
 impl Student for Network<'_> {
-    fn warm_start(&mut self, examples: &[Labelled]) -> Result<f64> {
+    fn warm_start(&mut self, lessons: &[Lesson]) -> Result<f64> {
         let recipe = self.run.recipe;
         if recipe.head == HeadKind::Linear {
-            let (texts, classes): (Vec<&str>, Vec<usize>) = examples.iter().copied().unzip();
+            let (texts, classes): (Vec<&str>, Vec<usize>) =
+                lessons.iter().map(|lesson| (lesson.text.as_str(), lesson.class)).unzip();
             let features = features_of(&self.featurizer, &texts, |done| {
                 self.observer.progress("Reading the texts", done, texts.len())
             })?;
@@ -142,19 +174,20 @@ impl Student for Network<'_> {
         (1..=recipe.warm_epochs).try_fold(0.0, |_, epoch| {
             self.train_epoch(
                 &format!("Epoch {epoch} of {}", recipe.warm_epochs),
-                examples,
+                lessons,
                 recipe.seed.wrapping_add(epoch as u64),
             )
         })
     }
 
-    fn train_epoch(&mut self, stage: &str, examples: &[Labelled], seed: u64) -> Result<f64> {
+    fn train_epoch(&mut self, stage: &str, lessons: &[Lesson], seed: u64) -> Result<f64> {
         let (recipe, class_count) = (self.run.recipe, self.run.data.corpus.labels.len());
-        let read = |(done, &(text, class)): (usize, &Labelled)| {
-            self.observer.progress(&format!("{stage}, reading"), done, examples.len())?;
-            anyhow::Ok((self.input(text)?, class))
+        let mut entities = self.entity_features(lessons)?.into_iter();
+        let read = |(done, lesson): (usize, &Lesson)| {
+            self.observer.progress(&format!("{stage}, reading"), done, lessons.len())?;
+            anyhow::Ok(Exercise { entities: entities.next(), ..self.exercise(lesson)? })
         };
-        let rows: Vec<(Input, usize)> = examples.iter().enumerate().map(read).try_collect()?;
+        let rows: Vec<Exercise> = lessons.iter().enumerate().map(read).try_collect()?;
         let epoch =
             Epoch { class_count, batch_size: recipe.batch_size, accumulation: recipe.accumulation, seed };
         epoch.run(&mut self.trainer, &rows, |done| self.observer.progress(stage, done, rows.len()))

@@ -1,25 +1,28 @@
 //! Plain training, in which rewrites count as further rows.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 use wolfcheck_detect::bundle::{Dense, Weights};
 use wolfcheck_lab::{
-    adstyle::{Observer, Student},
     corpora::Units,
+    course::{Lesson, Observer, Student, sampled_rows},
     dataset::Dataset,
     experts::{Branch, Experts},
     vanilla,
 };
 use wolfcheck_learn::LinearHead;
 use wolfcheck_shared::{
+    method::Method,
     recipe::{Depth, HeadKind},
     training::Event,
 };
 
 use crate::{
-    Method, Run, Trained, Watcher,
+    Making, Run, Trained, Watcher,
     branches::{Vectors, Words, stacked},
     describe, measurement, screens,
     student::{Network, features_of},
@@ -69,6 +72,11 @@ pub fn vanilla(mut run: Run, options: &HeadOptions) -> Result<Trained> {
     let HeadOptions { topics, together, without, not_news, .. } = options;
     run.data.corpus.ensure_corpora_exist(&[topics.concat(), together.concat(), without.clone()].concat())?;
     run.data.corpus = run.data.corpus.without_attacks().without(|example| without.contains(&example.corpus));
+    let sampled: HashSet<u64> = sampled_rows(&run.data.corpus, run.recipe)
+        .into_iter()
+        .map(|row| run.data.corpus.examples[row].group)
+        .collect();
+    run.data.corpus = run.data.corpus.without(|example| !sampled.contains(&example.group));
     let classes = run.data.corpus.examples.iter().map(|example| example.class).unique().count();
     ensure!(classes == run.data.corpus.labels.len(), "A label has no rows left to train on");
     run.data.files.extend(not_news.iter().map(|file| describe(file, "not_news")));
@@ -80,9 +88,9 @@ pub fn vanilla(mut run: Run, options: &HeadOptions) -> Result<Trained> {
     fine_tune(&run)
 }
 
-fn method(run: &Run, settings: serde_json::Value) -> Method {
-    Method {
-        name: "vanilla",
+fn method(run: &Run, settings: serde_json::Value) -> Making {
+    Making {
+        method: Method::Vanilla,
         settings,
         prompts: Vec::new(),
         seen: (0..run.data.corpus.examples.len()).collect(),
@@ -92,7 +100,7 @@ fn method(run: &Run, settings: serde_json::Value) -> Method {
 fn fine_tune(run: &Run) -> Result<Trained> {
     let (recipe, stages) = (run.recipe, Stages(run.watcher));
     let mut network = Network::new(run, &stages)?;
-    let examples = run.data.corpus.examples.iter().map(|example| (example.text.as_str(), example.class));
+    let examples = run.data.corpus.examples.iter().map(|example| Lesson::new(&example.text, example.class));
     let loss = network.warm_start(&examples.collect_vec())?;
     let settings = json!({
         "depth": recipe.depth, "epochs": recipe.warm_epochs, "learning_rate": recipe.learning_rate(), "batch_size": recipe.batch_size,

@@ -1,4 +1,4 @@
-//! The Train page: the form that launches AdStyle, and the list of jobs.
+//! The Train page: the form that launches training, and the list of jobs.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,7 @@ use leptos_router::hooks::{use_navigate, use_query_map};
 use serde_json::{Value, json};
 use wolfcheck_shared::{
     limits::thousands,
+    method::{Choices, Method, Selection, Trajectory},
     recipe::{PRESETS, Recipe},
     team::NewJob,
     wording::duration,
@@ -30,7 +31,8 @@ const MAIN: [(&str, &str); 4] = [
     ("select", "Prompts chosen"),
     ("probe", "Probe texts"),
 ];
-const ADVANCED: [(&str, &str); 9] = [
+const ADVANCED: [(&str, &str); 10] = [
+    ("share", "Share of rows, 0 to 1"),
     ("sample", "Sample of rows"),
     ("rewrite_rows", "Rows to rewrite"),
     ("layers", "Layers"),
@@ -41,8 +43,14 @@ const ADVANCED: [(&str, &str); 9] = [
     ("accumulation", "Batches in a step"),
     ("seed", "Seed"),
 ];
-const DEPTHS: [(&str, &str); 3] =
-    [("head", "The head only"), ("top", "Head and top two layers"), ("full", "Everything")];
+/// The recipe's other fields that the form shows.
+const WORDS: [&str; 4] = ["encoder", "depth", "selection", "trajectory"];
+const SWITCHES: [(&str, &str); 2] = [
+    ("unseen_probe", "Do not train on the probe texts"),
+    ("recall", "Train each round on earlier rounds' rewrites too"),
+];
+const DEPTHS: Choices =
+    &[("head", "The head only"), ("top", "Head and top two layers"), ("full", "Everything")];
 
 /// What a field means when it is left empty, if it may be.
 fn when_empty(name: &str) -> Option<&'static str> {
@@ -63,8 +71,10 @@ impl Form {
         let names = MAIN
             .into_iter()
             .chain(ADVANCED)
+            .chain(SWITCHES)
             .map(|(name, _)| name)
-            .chain(["dataset", "preset", "encoder", "depth", "name", "budget"]);
+            .chain(WORDS)
+            .chain(["dataset", "method", "preset", "name", "budget"]);
         Self(StoredValue::new(names.map(|name| (name, RwSignal::default())).collect()))
     }
 
@@ -74,7 +84,7 @@ impl Form {
 
     fn fill(self, preset: String) {
         let recipe = json!(Recipe::preset(&preset));
-        for name in MAIN.into_iter().chain(ADVANCED).map(|(name, _)| name).chain(["encoder", "depth"]) {
+        for name in MAIN.into_iter().chain(ADVANCED).chain(SWITCHES).map(|(name, _)| name).chain(WORDS) {
             self.field(name).set(match &recipe[name] {
                 Value::Null => String::new(),
                 Value::String(text) => text.clone(),
@@ -84,19 +94,24 @@ impl Form {
         self.field("preset").set(preset);
     }
 
+    fn method(self) -> Option<Method> {
+        serde_json::from_value(json!(self.field("method").get())).ok()
+    }
+
     fn job(self) -> Result<NewJob, String> {
         let text = |name: &str| self.field(name).read().trim().to_owned();
         let mut recipe = json!(Recipe::preset(&text("preset")));
         for (name, label) in MAIN.into_iter().chain(ADVANCED) {
             recipe[name] = match name {
-                "learning_rate" => json!(optional_number::<f64>(label, &text(name))?),
+                "learning_rate" | "share" => json!(optional_number::<f64>(label, &text(name))?),
                 _ => json!(optional_number::<u32>(label, &text(name))?),
             };
             if recipe[name].is_null() && when_empty(name).is_none() {
                 return Err(format!("{label}: enter a number."));
             }
         }
-        (recipe["encoder"], recipe["depth"]) = (json!(text("encoder")), json!(text("depth")));
+        WORDS.into_iter().for_each(|name| recipe[name] = json!(text(name)));
+        SWITCHES.into_iter().for_each(|(name, _)| recipe[name] = json!(text(name) == "true"));
         let recipe: Recipe = serde_json::from_value(recipe).map_err(|error| error.to_string())?;
         recipe.validate()?;
         let name = Some(text("name")).filter(|name| !name.is_empty());
@@ -104,6 +119,7 @@ impl Form {
             dataset: text("dataset"),
             name,
             recipe,
+            method: self.method(),
             study: None,
             token_budget: optional_number("Token budget", &text("budget"))?,
         })
@@ -128,7 +144,7 @@ pub fn TrainPage() -> impl IntoView {
     };
     view! {
         <div class="page medium">
-            {heading("Train with AdStyle", "Each round, an LLM looks for the styles that confuse the detector most, and the detector trains on them.")}
+            {heading("Train a detector", "With AdStyle, an LLM looks for the styles that confuse the detector most, and the detector trains on them. Its rivals are here too.")}
             {datasets.problem()}
             {form}
             {job_list("Jobs", |job| job.request.study.is_none())}
@@ -141,6 +157,8 @@ fn LaunchForm(datasets: Vec<(String, String)>) -> impl IntoView {
     let (session, form, task, navigate): (Session, _, _, _) =
         (expect_context(), Form::new(), Task::default(), use_navigate());
     form.fill(PRESETS[0].0.to_owned());
+    form.field("method").set(Method::Adstyle.name());
+    let method = Memo::new(move |_| form.method().unwrap_or(Method::Adstyle));
     form.field("dataset")
         .set(use_query_map().get_untracked().get("dataset").unwrap_or(datasets[0].0.clone()));
     let job = Memo::new(move |_| form.job());
@@ -155,10 +173,12 @@ fn LaunchForm(datasets: Vec<(String, String)>) -> impl IntoView {
         Err(fault) => Some(view! { <p class="problem" role="alert">{fault}</p> }.into_any()),
         Ok(_) => estimate.value().map(|cost| {
             let [calls, tokens] = [cost.llm_calls, cost.llm_tokens].map(|count| thousands(count as usize));
-            let words = format!(
-                "Up to {calls} LLM calls, about {tokens} tokens, and {}. Stored replies cost nothing.",
-                duration(cost.seconds)
-            );
+            let words = match (cost.llm_calls, duration(cost.seconds)) {
+                (0, time) => format!("No LLM calls, and {time}."),
+                (_, time) => format!(
+                    "Up to {calls} LLM calls, about {tokens} tokens, and {time}. Stored replies cost nothing."
+                ),
+            };
             view! { <p id="estimate" class="caveat stale">{words}</p> }.into_any()
         }),
     };
@@ -174,14 +194,47 @@ fn LaunchForm(datasets: Vec<(String, String)>) -> impl IntoView {
     let choice = move |label, name, options| {
         select(label, options, form.field(name), move |value| form.field(name).set(value))
     };
+    let listed = move |label, name, choices: Choices| {
+        choice(
+            label,
+            name,
+            choices.iter().map(|&(value, words)| (value.to_owned(), words.to_owned())).collect(),
+        )
+    };
+    let switch = move |(name, words): (&'static str, &'static str)| {
+        let field = form.field(name);
+        view! { <label class="row"><input type="checkbox" prop:checked=move || *field.read() == "true" on:change:target=move |event| field.set(event.target().checked().to_string()) />{words}</label> }
+    };
     let number =
         move |(name, label)| input_with_hint(label, "number", name, form.field(name), when_empty(name));
+    let main_numbers = move || {
+        let count = match method.get() {
+            Method::Vanilla => 0,
+            Method::Adstyle => MAIN.len(),
+            _ => 1,
+        };
+        (count > 0).then(
+            || view! { <div class="fields">{MAIN[..count].iter().copied().map(number).collect_view()}</div> },
+        )
+    };
+    let variants = move || {
+        (method.get() == Method::Adstyle).then(|| view! {
+        <details>
+            <summary>"Variants of AdStyle"</summary>
+            <div class="stack">
+                <div class="row">{listed("Prompts are chosen", "selection", Selection::CHOICES)} {listed("The LLM is shown", "trajectory", Trajectory::CHOICES)}</div>
+                {SWITCHES.map(switch)}
+            </div>
+        </details>
+    })
+    };
     let presets = PRESETS.map(|(name, purpose)| (name.to_owned(), format!("{name}: {purpose}")));
 
     view! {
         <form class="card stack" novalidate aria-busy=move || estimate.is_loading().to_string() on:submit=launch>
             <div class="row">{choice("Dataset", "dataset", datasets)} {select("Preset", presets.into(), form.field("preset"), move |preset| form.fill(preset))}</div>
-            <div class="fields">{MAIN.map(number)}</div>
+            {listed("Method", "method", Method::CHOICES)}
+            {main_numbers}
             <div class="row">
                 {input("Name of the new detector (optional)", "text", "detector-name", form.field("name"))}
                 {input("Pause after this many LLM tokens (optional)", "number", "budget", form.field("budget"))}
@@ -191,16 +244,17 @@ fn LaunchForm(datasets: Vec<(String, String)>) -> impl IntoView {
                 <div class="stack">
                     <div class="row">
                         {input("Encoder: a name on the hub, or a folder", "text", "encoder", form.field("encoder"))}
-                        {choice("What trains", "depth", DEPTHS.map(|(value, words)| (value.to_owned(), words.to_owned())).into())}
+                        {listed("What trains", "depth", DEPTHS)}
                     </div>
                     <div class="fields">{ADVANCED.map(number)}</div>
                 </div>
             </details>
+            {variants}
             {cost}
             {estimate.problem()}
             <div class="row">
                 <button class="primary" type="submit" disabled=move || job.read().is_err()>"Launch"</button>
-                <span class="note">{move || session.llm_notice()}</span>
+                <span class="note">{move || method.get().uses_llm().then(|| session.llm_notice())}</span>
             </div>
             {task.status()}
         </form>

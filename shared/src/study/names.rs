@@ -1,6 +1,9 @@
 //! A study's attacks, defences and test sets, with the names that reports give them.
 
-use crate::attack::AttackKind;
+use crate::{
+    attack::AttackKind,
+    styles::{OUTLETS, Style},
+};
 
 wire_types! {
     #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
@@ -20,6 +23,23 @@ wire_types! {
         Chatty,
         /// Asks the subject again and again, within a budget.
         Search,
+        /// An LLM restyles every row as this outlet, whatever its label.
+        Cnn,
+        Nyt,
+        Sun,
+        Enquirer,
+        /// SheepDog's four: deceptive rows get a sober outlet's style, and the others a tabloid's.
+        AwareA,
+        AwareB,
+        AwareC,
+        AwareD,
+        /// An LLM says what gives the label away, and then hides it.
+        Adversarial,
+        Summary,
+        /// An LLM restyles after an example.
+        InContext,
+        /// A T5 that has trained against the study's first subject.
+        Paraphraser,
     }
 
     /// C stands for the character attack, and W for the word attack.
@@ -44,13 +64,17 @@ wire_types! {
         Clean,
         /// The clean rows and those of every attack but the search, together.
         Mixed,
+        /// The outlets' label-blind attacks together.
+        Blind,
+        /// The label-aware attacks together.
+        Aware,
         #[serde(untagged)]
         Attacked(StudyAttack),
     }
 }
 
 impl StudyAttack {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 22] = [
         Self::Homograph,
         Self::NearestWord,
         Self::WordSwap,
@@ -61,7 +85,40 @@ impl StudyAttack {
         Self::Hedged,
         Self::Chatty,
         Self::Search,
+        Self::Cnn,
+        Self::Nyt,
+        Self::Sun,
+        Self::Enquirer,
+        Self::AwareA,
+        Self::AwareB,
+        Self::AwareC,
+        Self::AwareD,
+        Self::Adversarial,
+        Self::Summary,
+        Self::InContext,
+        Self::Paraphraser,
     ];
+
+    /// Whether a model writes the attacked text, which may then be unusable or mean something else.
+    pub fn rewrites(self) -> bool {
+        self >= Self::Cnn
+    }
+
+    /// The outlet for deceptive rows, and the one for the others.
+    pub fn outlets(self) -> Option<[&'static Style; 2]> {
+        let [cnn, nyt, sun, enquirer] = &OUTLETS;
+        Some(match self {
+            Self::Cnn => [cnn; 2],
+            Self::Nyt => [nyt; 2],
+            Self::Sun => [sun; 2],
+            Self::Enquirer => [enquirer; 2],
+            Self::AwareA => [cnn, enquirer],
+            Self::AwareB => [nyt, enquirer],
+            Self::AwareC => [cnn, sun],
+            Self::AwareD => [nyt, sun],
+            _ => return None,
+        })
+    }
 
     /// The same attack on the Attack page, if it is there.
     pub fn kind(self) -> Option<AttackKind> {
@@ -74,7 +131,7 @@ impl StudyAttack {
             Self::Sober => AttackKind::Sober,
             Self::Hedged => AttackKind::Hedged,
             Self::Chatty => AttackKind::Chatty,
-            Self::NearestWord | Self::Search => return None,
+            _ => return None,
         })
     }
 
@@ -90,6 +147,18 @@ impl StudyAttack {
             Self::Hedged => "Hedged style",
             Self::Chatty => "Chatty style",
             Self::Search => "Search",
+            Self::Cnn => "CNN",
+            Self::Nyt => "New York Times",
+            Self::Sun => "The Sun",
+            Self::Enquirer => "Enquirer",
+            Self::AwareA => "Label-aware A",
+            Self::AwareB => "Label-aware B",
+            Self::AwareC => "Label-aware C",
+            Self::AwareD => "Label-aware D",
+            Self::Adversarial => "Adversarial prompt",
+            Self::Summary => "Summary",
+            Self::InContext => "In-context prompt",
+            Self::Paraphraser => "Paraphraser",
         }
     }
 }
@@ -153,10 +222,25 @@ impl Defence {
 }
 
 impl TestSet {
+    /// The sets that are made of others.
+    pub const JOINED: [Self; 3] = [Self::Blind, Self::Aware, Self::Mixed];
+
+    pub fn joins(self, part: Self) -> bool {
+        let outlets = if let Self::Attacked(attack) = part { attack.outlets() } else { None };
+        match self {
+            Self::Mixed => part != Self::Attacked(StudyAttack::Search),
+            Self::Blind => outlets.is_some_and(|[one, other]| one.key == other.key),
+            Self::Aware => outlets.is_some_and(|[one, other]| one.key != other.key),
+            Self::Clean | Self::Attacked(_) => false,
+        }
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Clean => "Clean",
             Self::Mixed => "Mixed",
+            Self::Blind => "All label-blind",
+            Self::Aware => "All label-aware",
             Self::Attacked(attack) => attack.title(),
         }
     }

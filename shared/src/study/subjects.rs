@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::{limits::within, recipe::Recipe};
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::Map;
+
+use crate::{limits::within, method::Method, recipe::Recipe};
 
 wire_types! {
     /// Another program, which answers over HTTP.
@@ -17,11 +20,23 @@ wire_types! {
         pub labels: BTreeMap<String, String>,
     }
 
-    /// Plain training of an encoder's detector. The study sets the recipe's `seed` and `repair`.
+    /// The LLM alone, asked for each text's label.
+    #[serde(deny_unknown_fields)]
+    pub struct LlmJudge {
+        pub name: String,
+        /// How many training rows of each label it is shown. None is zero-shot.
+        #[serde(default)]
+        pub examples: usize,
+    }
+
+    /// Training of an encoder's detector. The study sets the recipe's `seed` and `repair`.
     #[serde(deny_unknown_fields)]
     pub struct EncoderMethod {
         pub name: String,
-        #[serde(default)]
+        /// Vanilla when absent.
+        pub method: Option<Method>,
+        /// It may name a `preset`, which its other fields then override.
+        #[serde(default, deserialize_with = "over_preset")]
         pub recipe: Recipe,
     }
 
@@ -56,6 +71,22 @@ wire_types! {
         pub learning_rate: f64,
         /// The rate for pretrained weights. One that suits the embedding when absent.
         pub embedding_rate: Option<f64>,
+    }
+}
+
+fn over_preset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Recipe, D::Error> {
+    let mut fields = Map::deserialize(deserializer)?;
+    let name = fields.remove("preset").unwrap_or("standard".into());
+    let preset = name
+        .as_str()
+        .and_then(Recipe::preset)
+        .ok_or_else(|| D::Error::custom(format!("there is no preset {name}")))?;
+    preset.with(fields).map_err(D::Error::custom)
+}
+
+impl EncoderMethod {
+    pub fn method(&self) -> Method {
+        self.method.unwrap_or(Method::Vanilla)
     }
 }
 
@@ -104,6 +135,7 @@ impl NetworkMethod {
 pub enum Subject<'a> {
     Detector(&'a str),
     Classifier(&'a Classifier),
+    Llm(&'a LlmJudge),
     Encoder(&'a EncoderMethod),
     Network(&'a NetworkMethod),
 }
@@ -113,6 +145,7 @@ impl<'a> Subject<'a> {
         match self {
             Self::Detector(id) => id,
             Self::Classifier(Classifier { name, .. })
+            | Self::Llm(LlmJudge { name, .. })
             | Self::Encoder(EncoderMethod { name, .. })
             | Self::Network(NetworkMethod { name, .. }) => name,
         }
@@ -131,6 +164,7 @@ impl<'a> Subject<'a> {
                 Err("Give an address that starts with http:// or https://.".to_owned())
             }
             Self::Detector(_) | Self::Classifier(_) => Ok(()),
+            Self::Llm(judge) => within(&[("Examples", judge.examples, 0, 8)]),
             Self::Encoder(method) => method.recipe.validate(),
             Self::Network(method) => method.validate(),
         }

@@ -79,7 +79,7 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
 
     for (page, title) in [
         ("Datasets", "Datasets"),
-        ("Train", "Train with"),
+        ("Train", "Train a detector"),
         ("mine", "mine"),
         ("Detectors", "Detectors"),
         ("Check", "Does it read"),

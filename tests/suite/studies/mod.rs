@@ -41,16 +41,13 @@ fn error(report: &Value, subject: &str, defence: &str, test_set: &str) -> f64 {
 #[test]
 fn each_embedding_learns_and_its_ensemble_is_served_without_its_sources() {
     let sandbox = sandbox();
-    let others =
-        [("ELMo", "elmo", "lexicon = 'liwc.dic'"), ("BERT", "bert", "layers = 1\nembedding_rate = 0.001")]
-            .map(|(name, kind, more)| {
-                format!(
-                    "{}{more}\n",
-                    GLOVE.replace("GloVe", name).replace("glove.txt", kind).replace("glove", kind)
-                )
-            });
-    let file =
-        format!("{ROWS}binary = ['Trusted']\ndefences = ['tr', 'ensemble_w']\n{GLOVE}{}", others.concat());
+    let elmo = format!(
+        "{}lexicon = 'liwc.dic'\n",
+        GLOVE.replace("GloVe", "ELMo").replace("glove.txt", "elmo").replace("glove", "elmo")
+    );
+    let bert =
+        "[[network]]\nname = 'BERT'\nsource = 'bert'\nlayers = 1\nbatch_size = 4\nembedding_rate = 0.001\n";
+    let file = format!("{ROWS}binary = ['Trusted']\ndefences = ['tr', 'ensemble_w']\n{GLOVE}{elmo}{bert}");
     let names = ["GloVe", "ELMo", "BERT"];
     let report = study(
         &sandbox,
@@ -157,6 +154,8 @@ fn a_fault_in_the_file_is_named_before_anything_trains() {
             "ends in options.json",
         ),
         (format!("{ROWS}detectors = ['none']"), "none"),
+        (format!("{ROWS}[[encoder]]\nname = 'E'\nrecipe = {{ preset = 'papers' }}"), "no preset"),
+        (format!("{ROWS}clean = true\nattacks = ['cnn']\n{GLOVE}"), "cannot go with rewrites"),
     ] {
         sandbox.write("study.toml", file);
         sandbox.check_fails("study study.toml", cause);
@@ -174,6 +173,6 @@ fn the_study_files_of_the_docs_are_valid() {
     for file in files {
         fs::copy(file, sandbox.path("study.toml")).unwrap();
         // The data is opened only once the file has passed.
-        sandbox.check_fails("study study.toml", "train.jsonl");
+        sandbox.check_fails("study study.toml", ".jsonl");
     }
 }

@@ -115,7 +115,7 @@ impl Checkpoint {
         })
     }
 
-    fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
+    pub(super) fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
         Ok(Linear {
             weight: self.tensor(&[&format!("{name}.weight")], (outputs, inputs))?.reversed_axes(),
             bias: self.tensor(&[&format!("{name}.bias")], outputs)?,
@@ -123,7 +123,7 @@ impl Checkpoint {
     }
 
     /// The first BERT checkpoints say gamma and beta.
-    fn norm(&self, name: &str) -> Result<Norm> {
+    pub(super) fn norm(&self, name: &str) -> Result<Norm> {
         let width = self.architecture.width;
         Ok(Norm {
             scale: self.tensor(&[&format!("{name}.weight"), &format!("{name}.gamma")], width)?,
@@ -158,8 +158,10 @@ impl Checkpoint {
             .into_iter()
             .find_map(|name| name.strip_suffix(self.words_name()))
             .unwrap_or_default();
-        let tensor = (names.iter().find_map(|name| tensors.tensor(&format!("{prefix}{name}")).ok()))
-            .with_context(|| format!("{WEIGHTS} has no tensor {}", names[0]))?;
+        let find =
+            |name: &&str| tensors.tensor(&format!("{prefix}{name}")).or_else(|_| tensors.tensor(name)).ok();
+        let tensor =
+            names.iter().find_map(find).with_context(|| format!("{WEIGHTS} has no tensor {}", names[0]))?;
         Ok((
             tensor.shape().to_vec(),
             floats(&tensor).with_context(|| format!("Could not read {}", names[0]))?,

@@ -82,16 +82,24 @@ impl Encoders {
         Ok(encoder)
     }
 
+    /// The folder itself, or the one into which these files of a repository on the hub are downloaded.
+    pub(crate) fn folder_of(&self, source: &str, files: &[&str]) -> Result<PathBuf> {
+        if Path::new(source).is_dir() {
+            Ok(source.into())
+        } else {
+            self.sources.download(source, files, None)
+        }
+    }
+
+    pub(super) fn checkpoint(&self, source: &str) -> Result<(PathBuf, Checkpoint)> {
+        let folder = self.folder_of(source, &super::FILES)?;
+        Checkpoint::open(&folder).map(|checkpoint| (folder, checkpoint))
+    }
+
     /// Opens the folder of a timm model, or its repository on the hub.
     pub fn open_vision(&self, source: &str) -> Result<Arc<Vision>> {
         let open = || {
-            let is_folder = Path::new(source).is_dir();
-            let folder = if is_folder {
-                source.into()
-            } else {
-                self.sources.download(source, &vision::FILES, None)?
-            };
-            let (preparation, arrays) = vision::read(&folder)?;
+            let (preparation, arrays) = vision::read(&self.folder_of(source, &vision::FILES)?)?;
             self.vision(preparation, arrays)
         };
         open().with_context(|| format!("Could not use {source} as a vision model"))

@@ -8,6 +8,7 @@ mod library;
 mod modernbert;
 pub(crate) mod onnx;
 mod source;
+mod tasks;
 mod tunable;
 mod word_pieces;
 mod writer;
@@ -32,6 +33,7 @@ pub(crate) use self::graph::trial_graph;
 pub use self::{
     library::Encoders,
     source::{EncoderId, FILES},
+    tasks::{MaskedModel, Tagger},
     tunable::Tunable,
 };
 use crate::{Pooling, Runtime, digest};

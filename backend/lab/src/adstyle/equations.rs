@@ -1,5 +1,6 @@
 //! The paper's scores for a prompt.
 
+use itertools::Itertools;
 use ndarray::{Array1, ArrayView2, Axis};
 
 /// Eq. 1. Lower is more confusing.
@@ -20,4 +21,12 @@ pub fn adversarialness(auc: f64) -> f64 {
 /// The share of pairs that mean the same, rescaled to lie from 0.1 to 1.
 pub fn coherency(same: usize, pairs: usize) -> f64 {
     0.1 + 0.9 * same as f64 / pairs as f64
+}
+
+/// Eq. 4: one less the mean cosine of every pair of shifts. `None` without a pair.
+pub fn diversity(shifts: &[&Array1<f32>]) -> Option<f64> {
+    let cosine =
+        |(a, b): (&&Array1<f32>, &&Array1<f32>)| f64::from(a.dot(*b) / (a.dot(*a) * b.dot(*b)).sqrt());
+    let cosines = shifts.iter().tuple_combinations().map(cosine).collect_vec();
+    Some(1.0 - cosines.iter().sum::<f64>() / cosines.len() as f64).filter(|diversity| diversity.is_finite())
 }

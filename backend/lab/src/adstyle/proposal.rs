@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use wolfcheck_shared::{
     chat::{Ending, Llm, LlmError, Request},
+    method::Trajectory,
     styles::{LONGEST_INSTRUCTION, OUTLETS},
 };
 
@@ -23,18 +24,29 @@ const STARTED_ANSWERS: [&str; 3] = [
 ];
 const ONE_SENTENCE: &str = r#"root ::= [a-z ] [a-zA-Z0-9 ,'-]{4,110} ".""#;
 
-/// `trajectory` holds prompts with their confusion. `tried` holds every prompt that must not come again.
+/// What the LLM is shown of `trajectory`, which holds prompts with their confusion.
+pub fn shown(trajectory: &[(String, f64)], form: Trajectory) -> Vec<String> {
+    let highest_first = trajectory.iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).tail(SHOWN_PROMPTS);
+    let entry = |(prompt, confusion): &(String, f64)| {
+        let score = match form {
+            Trajectory::Scores => format!("{confusion:.3}"),
+            // Thirds of the range from 0 to 0.5.
+            Trajectory::Classes => ["low", "medium", "high"][((confusion * 6.0) as usize).min(2)].to_owned(),
+            Trajectory::None => return None,
+        };
+        Some(format!("Instruction: {prompt}\nScore: {score}"))
+    };
+    highest_first.filter_map(entry).collect()
+}
+
+/// `tried` holds every prompt that must not come again.
 pub fn propose(
     llm: &dyn Llm,
-    trajectory: &[(String, f64)],
+    shown: &[String],
     tried: &[String],
     seed: u32,
 ) -> Result<Option<String>, LlmError> {
-    let highest_first = trajectory.iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).tail(SHOWN_PROMPTS);
-    let user = highest_first
-        .map(|(prompt, score)| format!("Instruction: {prompt}\nScore: {score:.3}"))
-        .chain([NUDGE.to_owned()])
-        .join("\n\n");
+    let user = shown.iter().map(String::as_str).chain([NUDGE]).join("\n\n");
     for attempt in 0..ATTEMPTS {
         let seed = seed.wrapping_mul(ATTEMPTS).wrapping_add(attempt);
         let request = Request {

@@ -1,7 +1,52 @@
-//! k-means++ seeding over the prompts' scaled shifts.
+//! Chooses among a round's prompts: by k-means++ seeding over their scaled shifts, or as an ablation does.
 
+use itertools::Itertools;
 use ndarray::Array1;
-use rand::{Rng, seq::IndexedRandom};
+use rand::{
+    Rng,
+    seq::{IndexedRandom, SliceRandom},
+};
+use wolfcheck_shared::method::Selection;
+
+pub struct Scored {
+    pub shift: Array1<f32>,
+    pub adversarialness: f64,
+    pub coherency: f64,
+}
+
+/// The places of `count` prompts, each with the reason for it.
+pub fn choose(
+    selection: Selection,
+    prompts: &[Scored],
+    count: usize,
+    rng: &mut impl Rng,
+) -> Vec<(usize, String)> {
+    let scale: fn(&Scored) -> f64 = match selection {
+        Selection::Full => |prompt| prompt.adversarialness * prompt.coherency,
+        Selection::NoAdversarialness => |prompt| prompt.coherency,
+        Selection::NoCoherency => |prompt| prompt.adversarialness,
+        Selection::Random | Selection::AdversarialOnly => {
+            let (mut places, mut reason) = ((0..prompts.len()).collect_vec(), "Drawn at random.");
+            places.shuffle(rng);
+            if selection == Selection::AdversarialOnly {
+                places.sort_by(|&a, &b| prompts[b].adversarialness.total_cmp(&prompts[a].adversarialness));
+                reason = "Among the most adversarial.";
+            }
+            return places.into_iter().take(count).map(|place| (place, reason.to_owned())).collect();
+        }
+    };
+    let vectors = prompts.iter().map(|prompt| &prompt.shift * scale(prompt) as f32).collect_vec();
+    let explain = |(Pick { index, chance }, turn): (Pick, usize)| match (turn, (chance * 100.0).round()) {
+        (1, chance) => {
+            (index, format!("Drawn first, with a chance of {chance}%, by the size of its scaled shift."))
+        }
+        (_, chance) => (
+            index,
+            format!("Draw {turn}, with a chance of {chance}%, by its distance from those already chosen."),
+        ),
+    };
+    k_means_plus_plus(&vectors, count, rng).into_iter().zip(1..).map(explain).collect()
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Pick {

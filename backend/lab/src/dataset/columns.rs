@@ -24,6 +24,7 @@ const TEXT_NAMES: &[&str] = &[
 ];
 const LABEL_NAMES: &[&str] = &["label", "labels", "class", "target", "verdict", "veracity"];
 const ID_NAMES: &[&str] = &["id"];
+pub const ATTRIBUTIONS: &str = "attributions";
 /// How far down the header may stand, under titles and notes.
 pub const HEADER_SEARCH_ROWS: usize = 30;
 
@@ -55,6 +56,7 @@ pub struct Header {
     id: Option<usize>,
     corpus: Option<usize>,
     picture: Option<usize>,
+    attributions: Option<usize>,
 }
 
 fn key(name: &str) -> String {
@@ -93,6 +95,7 @@ impl Wanted<'_> {
             id,
             corpus: find(&None, &["corpus"]),
             picture: find(&None, &["image", "picture"]),
+            attributions: find(&None, &[ATTRIBUTIONS]),
         }))
     }
 
@@ -140,6 +143,7 @@ impl Header {
             label: cell(self.label),
             corpus: cell(self.corpus),
             picture: cell(self.picture),
+            attributions: cell(self.attributions),
             rewrites: self.rewrites.iter().map(|&(style, column)| (style, cell(Some(column)))).collect(),
         })
     }

@@ -5,7 +5,10 @@ use itertools::Itertools;
 use serde_json::{Deserializer, Map, Value, json};
 use wolfcheck_shared::styles;
 
-use super::{Row, Table, columns::Wanted};
+use super::{
+    Row, Table,
+    columns::{ATTRIBUTIONS, Wanted},
+};
 
 type Object = Map<String, Value>;
 
@@ -39,7 +42,10 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
     let names: Vec<String> = rows.iter().flat_map(Object::keys).unique().cloned().collect();
     let header = wanted.header(&names)?.ok_or_else(|| wanted.not_found(&names))?;
     let records = rows.iter().zip(1..).filter(|(row, _)| !row.is_empty()).filter_map(|(row, number)| {
-        header.record(format!("row {number}"), &names.iter().map(|name| cell(row.get(name))).collect_vec())
+        header.record(
+            format!("row {number}"),
+            &names.iter().map(|name| cell(name, row.get(name))).collect_vec(),
+        )
     });
     Ok((names.clone(), records.collect()))
 }
@@ -48,6 +54,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Table> {
 pub fn json_lines(rows: &[Row]) -> Vec<u8> {
     let line = |row: &Row| {
         let mut fields = json!({"id": row.id, "text": row.text, "label": row.label, "corpus": row.corpus});
+        row.attributions.iter().for_each(|flags| fields[ATTRIBUTIONS] = json!(flags.map(u8::from)));
         row.picture.iter().for_each(|picture| fields["picture"] = json!(picture));
         for (style, rewrite) in styles::all().filter_map(|style| Some((style, row.rewrites.get(style.key)?)))
         {
@@ -86,10 +93,11 @@ fn transpose(columns: Object) -> Vec<Value> {
     rows.into_values().collect()
 }
 
-fn cell(value: Option<&Value>) -> String {
+fn cell(name: &str, value: Option<&Value>) -> String {
     match value {
         Some(Value::String(text)) => text.clone(),
         Some(scalar @ (Value::Number(_) | Value::Bool(_))) => scalar.to_string(),
+        Some(list @ Value::Array(_)) if name == ATTRIBUTIONS => list.to_string(),
         _ => String::new(),
     }
 }

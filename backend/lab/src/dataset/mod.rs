@@ -26,6 +26,9 @@ use wolfcheck_shared::{
 pub use self::{json::json_lines, report::report_failure};
 use crate::{labels, text_file};
 
+/// SheepDog's four signs of deceptive content.
+pub type Attributions = [bool; 4];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub id: Option<String>,
@@ -36,6 +39,7 @@ pub struct Row {
     pub corpus: Option<String>,
     /// The path of its picture, from the folder of the file.
     pub picture: Option<String>,
+    pub attributions: Option<Attributions>,
     /// The rewrites that the row carries as fields, by the key of their style.
     pub rewrites: BTreeMap<&'static str, String>,
 }
@@ -77,6 +81,7 @@ struct Record {
     label: String,
     corpus: String,
     picture: String,
+    attributions: String,
     rewrites: BTreeMap<&'static str, String>,
 }
 
@@ -176,7 +181,7 @@ pub fn fingerprint(text: &str) -> u64 {
 
 impl Record {
     fn check(self, content: Content, limits: &Limits) -> Result<Row> {
-        let Self { place, id, text, label, corpus, picture, mut rewrites } = self;
+        let Self { place, id, text, label, corpus, picture, attributions, mut rewrites } = self;
         // A column called "neutral" may as well hold a score.
         rewrites.retain(|_, rewrite| rewrite.trim().contains(' ') && limits.admit(rewrite).is_ok());
         match limits.admit(&text) {
@@ -194,6 +199,12 @@ impl Record {
         let picture = picture.trim().replace('\\', "/");
         let [id, corpus, picture] =
             [id, corpus.trim(), &picture].map(|cell| (!cell.is_empty()).then(|| cell.to_owned()));
-        Ok(Row { id, text, label, corpus, picture, rewrites })
+        let marks = attributions.split(|c: char| !c.is_alphanumeric()).filter(|mark| !mark.is_empty());
+        let attributions = marks
+            .clone()
+            .all(|mark| ["0", "1"].contains(&mark))
+            .then(|| marks.map(|mark| mark == "1").collect_array())
+            .flatten();
+        Ok(Row { id, text, label, corpus, picture, attributions, rewrites })
     }
 }

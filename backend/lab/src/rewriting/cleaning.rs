@@ -19,7 +19,8 @@ const REFUSALS: &[&str] = &[
 ];
 const COURTESIES: &[&str] = &["of course", "sure", "certainly", "absolutely", "okay", "here is", "here's"];
 /// Words with which a model speaks of its task.
-const SHOP_TALK: &[&str] = &["version", "rewrit", "restyl", "revised", "style", " tone", " text"];
+const SHOP_TALK: &[&str] =
+    &["version", "rewrit", "restyl", "revised", "style", " tone", " text", "would report"];
 const FAREWELLS: &[&str] = &["i hope this", "hope this helps", "let me know", "feel free", "would you like"];
 /// These open a closing remark if it also talks shop.
 const REMARKS: &[&str] =

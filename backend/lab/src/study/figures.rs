@@ -4,8 +4,9 @@ use itertools::Itertools;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use rayon::prelude::*;
 use serde::Serialize;
+use wolfcheck_shared::study::TestSet;
 
-use super::{Answer, Items};
+use super::{Answer, Items, Scored};
 use crate::{
     bootstrap::{RESAMPLES, interval},
     metrics::{Sheet, macro_f1},
@@ -56,11 +57,47 @@ impl<'a> Resamples<'a> {
 
     /// `measure` is given a weight for each of `answers`, for each resample.
     pub fn each<T: Send>(&self, answers: &[Answer], measure: impl Fn(&[f64]) -> T + Sync) -> Vec<T> {
-        let groups = answers.iter().map(|answer| self.items.rows[answer.row].group).collect_vec();
-        self.draws
-            .par_iter()
-            .map(|counts| measure(&groups.iter().map(|&group| f64::from(counts[group])).collect_vec()))
-            .collect()
+        let groups = answers
+            .iter()
+            .map(|answer| answer.is_usable().then_some(self.items.rows[answer.row].group))
+            .collect_vec();
+        let weights = |counts: &[u16]| {
+            groups.iter().map(|group| group.map_or(0.0, |group| f64::from(counts[group]))).collect_vec()
+        };
+        self.draws.par_iter().map(|counts| measure(&weights(counts))).collect()
+    }
+
+    /// The mean of `measure` over each pass through the test rows, since two runs' scores are not on one scale.
+    fn by_pass(
+        &self,
+        answers: &[Answer],
+        measure: impl Fn(&Sheet, &[f64]) -> [f64; 2] + Sync,
+    ) -> (Series, Series) {
+        let length = self.items.rows.len();
+        let sheets = answers
+            .chunks(length)
+            .map(|pass| Sheet::new(pass.iter().map(|answer| &answer.prediction)))
+            .collect_vec();
+        let means = self.each(answers, |weights| {
+            let passes = sheets
+                .iter()
+                .zip(weights.chunks(length))
+                .map(|(sheet, weights)| measure(sheet, weights))
+                .collect_vec();
+            [0, 1]
+                .map(|part| passes.iter().map(|figures| figures[part]).sum::<f64>() / passes.len() as f64)
+                .into()
+        });
+        let (first, second) = means.into_iter().unzip::<f64, f64, _, _>();
+        (Series(first), Series(second))
+    }
+
+    /// Macro-F1 and AUC.
+    pub fn scores(&self, answers: &[Answer]) -> (Series, Series) {
+        self.by_pass(answers, |sheet, weights| {
+            let scores = sheet.scores(weights);
+            [scores.macro_f1, scores.auc.unwrap_or(f64::NAN)]
+        })
     }
 
     /// The mean of `value` over the answers for which there is one.
@@ -87,7 +124,7 @@ pub struct Figures {
     pub error: Option<Estimate>,
     /// Eq. 1: the change in error from the clean rows, as a share of the error on those.
     pub relative_change: Option<Estimate>,
-    /// Of the rows that were right when clean, the share that the attack made wrong.
+    /// Of the rows that were right when clean and kept their meaning, the share that the attack made wrong.
     pub success_rate: Option<Estimate>,
     pub macro_f1: Option<Estimate>,
     /// Macro-F1 once the labels are merged into the two of the sub-task.
@@ -104,11 +141,11 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// `clean` are the same rows before the attack. `side` says which classes are the sub-task's named ones.
+    /// `clean` are the answers before any attack. `side` says which classes are the sub-task's named ones.
     pub(super) fn of(
         resamples: &Resamples,
-        answers: &[Answer],
-        clean: Option<&[Answer]>,
+        Scored { answers, test_set, .. }: &Scored,
+        clean: &[Answer],
         side: Option<&[bool]>,
     ) -> Self {
         let mean = |value: &dyn Fn(&Answer) -> Option<f64>| {
@@ -116,34 +153,32 @@ impl Figures {
         };
         let is_sure = |answer: &Answer| answer.prediction.confidence() > HIGH_CONFIDENCE;
         let is_wrong = |answer: &Answer| !answer.prediction.is_right();
-        let sheet = Sheet::new(answers.iter().map(|answer| &answer.prediction));
-        let (f1, auc) = resamples
-            .each(answers, |weights| sheet.scores(weights))
-            .into_iter()
-            .map(|scores| (scores.macro_f1, scores.auc.unwrap_or(f64::NAN)))
-            .unzip();
+        let (f1, auc) = resamples.scores(answers);
         let binary_f1 = side.and_then(|side| {
-            let merged =
-                sheet.verdicts.iter().map(|pair| pair.map(|class| usize::from(side[class]))).collect_vec();
-            Series(resamples.each(answers, |weights| macro_f1(&merged, weights))).estimate()
-        });
-        let error = resamples.error(answers);
-        let change = |clean| {
-            error.with(&resamples.error(clean), |attacked, clean| (attacked - clean) / clean).estimate()
-        };
-        let success = |clean: &[Answer]| {
-            let is_fooled = |place: usize, answer: &Answer| {
-                (!is_wrong(&clean[place])).then(|| f64::from(is_wrong(answer)))
+            let of_pass = |sheet: &Sheet, weights: &[f64]| {
+                let merged = sheet.verdicts.iter().map(|pair| pair.map(|class| usize::from(side[class])));
+                [macro_f1(&merged.collect_vec(), weights); 2]
             };
-            resamples.mean(answers, is_fooled).estimate()
+            resamples.by_pass(answers, of_pass).0.estimate()
+        });
+        // A joined set holds the runs once for each of its parts.
+        let was_wrong = |place: usize| is_wrong(&clean[place % clean.len()]);
+        let error = resamples.error(answers);
+        let change = || {
+            let before = resamples.mean(answers, |place, _| Some(f64::from(was_wrong(place))));
+            error.with(&before, |attacked, clean| (attacked - clean) / clean).estimate()
         };
+        let is_fooled = |place: usize, answer: &Answer| {
+            (!was_wrong(place) && answer.flaw.is_none()).then(|| f64::from(is_wrong(answer)))
+        };
+        let is_attacked = !matches!(test_set, TestSet::Clean | TestSet::Mixed);
         Self {
             error: error.estimate(),
-            relative_change: clean.and_then(change),
-            success_rate: clean.filter(|clean| clean.len() == answers.len()).and_then(success),
-            macro_f1: Series(f1).estimate(),
+            relative_change: (*test_set != TestSet::Clean).then(change).flatten(),
+            success_rate: is_attacked.then(|| resamples.mean(answers, is_fooled).estimate()).flatten(),
+            macro_f1: f1.estimate(),
             binary_f1,
-            auc: Series(auc).estimate(),
+            auc: auc.estimate(),
             confidence: mean(&|answer| Some(answer.prediction.confidence())),
             confident_error: mean(&|answer| Some(f64::from(is_wrong(answer) && is_sure(answer)))),
             confident_share_of_errors: mean(&|answer| is_wrong(answer).then(|| f64::from(is_sure(answer)))),

@@ -2,15 +2,21 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use wolfcheck_shared::study::{Defence, Study, StudyAttack, TestSet, variant};
+use wolfcheck_shared::{
+    study::{Defence, Study, StudyAttack, TestSet, variant},
+    training::Round,
+};
 
 use super::{
-    Density, Estimate, Figures, Items,
+    Density, Difference, Estimate, Figures, Flaw, Items,
     density::density,
+    differences::differences,
     figures::{Resamples, Series},
-    paired::{holm, sign_flip_p_value},
 };
 use crate::metrics::Prediction;
+
+/// With fewer independent groups of some label, a cell cannot support a conclusion.
+const FEWEST_OF_LABEL: usize = 50;
 
 /// What a subject said of one test row.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,6 +27,13 @@ pub struct Answer {
     pub text: String,
     pub prediction: Prediction,
     pub spending: Option<Spending>,
+    pub flaw: Option<Flaw>,
+}
+
+impl Answer {
+    pub fn is_usable(&self) -> bool {
+        self.flaw != Some(Flaw::Unusable)
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -55,6 +68,11 @@ pub struct Cell {
     pub scored: Scored,
     /// How often the attack may ask the subject about one text. Absent where there is no one attack.
     pub query_budget: Option<usize>,
+    /// How many texts were attacked in a run, and how many of those had each flaw.
+    pub texts: usize,
+    pub unusable: usize,
+    pub changed_meaning: usize,
+    pub is_small: bool,
     #[serde(flatten)]
     pub figures: Figures,
 }
@@ -68,29 +86,15 @@ pub struct Spread {
     pub quartiles: [Estimate; 5],
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Versus {
-    /// An attacked set against the clean one.
-    Clean,
-    /// One attack against another.
-    Attack,
-    /// A defence against Tr.
-    Undefended,
-    /// One subject against another, with the same defence.
-    Subject,
-}
-
-/// The error of one cell, less that of another. Both are places in [`Findings::cells`].
-#[derive(Serialize)]
-pub struct Difference {
-    pub versus: Versus,
-    pub cell: usize,
-    pub baseline: usize,
-    pub error: Estimate,
-    pub p_value: f64,
-    /// Among the differences with the same `versus`.
-    pub p_value_holm: f64,
+/// How one subject was trained in one run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Journal {
+    pub subject: String,
+    pub defence: Option<Defence>,
+    pub seed: u64,
+    /// As if no reply had been stored. For an LLM alone, what its answers took.
+    pub llm_tokens: u64,
+    pub rounds: Vec<Round>,
 }
 
 #[derive(Serialize)]
@@ -104,6 +108,7 @@ pub struct Findings {
     pub differences: Vec<Difference>,
     pub spreads: Vec<Spread>,
     pub densities: Vec<Density>,
+    pub journals: Vec<Journal>,
 }
 
 impl Findings {
@@ -135,10 +140,18 @@ impl Findings {
             }));
             densities.push(Density { subject, test_set, points });
         }
-        let kinds = [Versus::Clean, Versus::Attack, Versus::Undefended, Versus::Subject];
-        let differences =
-            kinds.into_iter().flat_map(|versus| differences(versus, &cells, &errors, &test)).collect();
-        Self { study, train_rows, test, warnings, cells, differences, spreads, densities }
+        let differences = differences(&cells, &errors, &resamples);
+        Self {
+            study,
+            train_rows,
+            test,
+            warnings,
+            cells,
+            differences,
+            spreads,
+            densities,
+            journals: Vec::new(),
+        }
     }
 
     /// The cells of each subject and defence. All have the same test sets, in the same order.
@@ -151,27 +164,37 @@ impl Findings {
 
 fn cells(study: &Study, resamples: &Resamples, sets: &[Scored]) -> Vec<Cell> {
     let clean = &sets[0];
-    let blind =
-        sets.iter().filter(|set| set.test_set != TestSet::Attacked(StudyAttack::Search)).collect_vec();
-    let answers = blind.iter().flat_map(|set| set.answers.clone()).collect();
-    let mixed = (blind.len() > 1).then(|| Scored { test_set: TestSet::Mixed, answers, ..clean.clone() });
+    let join = |test_set: TestSet| {
+        let parts = sets.iter().filter(|set| test_set.joins(set.test_set)).collect_vec();
+        let answers = parts.iter().flat_map(|set| set.answers.clone()).collect();
+        (parts.len() > 1).then(|| Scored { test_set, answers, ..clean.clone() })
+    };
+    let (rows, runs) = (&resamples.items.rows, clean.answers.len() / resamples.items.rows.len());
+    let count = |scored: &Scored, flaw: Flaw| {
+        scored.answers.iter().filter(|answer| answer.flaw == Some(flaw)).count() / runs
+    };
+    let is_small = |scored: &Scored| {
+        let usable =
+            scored.answers.iter().filter(|answer| answer.is_usable()).map(|answer| &rows[answer.row]);
+        let sizes = usable.unique_by(|row| row.group).counts_by(|row| &row.label);
+        resamples.items.labels.iter().any(|label| sizes.get(label).is_none_or(|&size| size < FEWEST_OF_LABEL))
+    };
     let side = clean.labels.iter().map(|label| study.binary.contains(label)).collect_vec();
     let has_sub_task = side.len() > 2 && !side.iter().all_equal();
     let cell = |scored: Scored| Cell {
         query_budget: match scored.test_set {
             TestSet::Attacked(StudyAttack::Search) => Some(study.search_budget),
             TestSet::Attacked(_) => Some(0),
-            TestSet::Clean | TestSet::Mixed => None,
+            _ => None,
         },
-        figures: Figures::of(
-            resamples,
-            &scored.answers,
-            (scored.test_set != TestSet::Clean).then_some(&clean.answers),
-            has_sub_task.then_some(&side),
-        ),
+        texts: scored.answers.len() / runs,
+        unusable: count(&scored, Flaw::Unusable),
+        changed_meaning: count(&scored, Flaw::ChangedMeaning),
+        is_small: is_small(&scored),
+        figures: Figures::of(resamples, &scored, &clean.answers, has_sub_task.then_some(&side)),
         scored,
     };
-    sets.iter().cloned().chain(mixed).map(cell).collect()
+    sets.iter().cloned().chain(TestSet::JOINED.into_iter().filter_map(join)).map(cell).collect()
 }
 
 /// With linear interpolation, as NumPy's default has it.
@@ -186,58 +209,4 @@ fn quartiles(errors: &[&Series]) -> Option<[Estimate; 5]> {
         Series((0..errors[0].0.len()).map(of_resample).collect()).estimate()
     };
     (0..5).filter_map(quantile).collect_array()
-}
-
-impl Versus {
-    /// `is_later` says that `cell` comes after `baseline`, so that equals are compared once.
-    fn compares(self, cell: &Scored, baseline: &Scored, is_later: bool) -> bool {
-        let same = (
-            cell.subject == baseline.subject,
-            cell.defence == baseline.defence,
-            cell.test_set == baseline.test_set,
-        );
-        let is_attacked = |set: &Scored| matches!(set.test_set, TestSet::Attacked(_));
-        let defence = |set: &Scored| set.defence.unwrap_or(Defence::Tr);
-        match self {
-            Self::Clean => {
-                same == (true, true, false) && is_attacked(cell) && baseline.test_set == TestSet::Clean
-            }
-            Self::Attack => {
-                same == (true, true, false) && is_attacked(cell) && is_attacked(baseline) && is_later
-            }
-            Self::Undefended => same == (true, false, true) && baseline.defence == Some(Defence::Tr),
-            // Errors on two labels and on four say nothing of each other.
-            Self::Subject => {
-                !same.0
-                    && same.2
-                    && defence(cell) == defence(baseline)
-                    && cell.labels.len() == baseline.labels.len()
-                    && is_later
-            }
-        }
-    }
-}
-
-fn differences(versus: Versus, cells: &[Cell], errors: &[Series], test: &Items) -> Vec<Difference> {
-    let difference = |(cell, baseline): (usize, usize)| {
-        let mut by_group = vec![0; test.group_count()];
-        for (place, sign) in [(cell, 1), (baseline, -1)] {
-            let wrong = cells[place].scored.answers.iter().filter(|answer| !answer.prediction.is_right());
-            wrong.for_each(|answer| by_group[test.rows[answer.row].group] += sign);
-        }
-        let (error, p_value) =
-            (errors[cell].with(&errors[baseline], |a, b| a - b).estimate()?, sign_flip_p_value(&by_group));
-        Some(Difference { versus, cell, baseline, error, p_value, p_value_holm: p_value })
-    };
-    let pairs = (0..cells.len()).cartesian_product(0..cells.len());
-    let pairs = pairs.filter(|&(cell, baseline)| {
-        versus.compares(&cells[cell].scored, &cells[baseline].scored, cell > baseline)
-    });
-    let found = pairs.filter_map(difference).collect_vec();
-    let adjusted = holm(&found.iter().map(|difference| difference.p_value).collect_vec());
-    found
-        .into_iter()
-        .zip(adjusted)
-        .map(|(difference, p_value_holm)| Difference { p_value_holm, ..difference })
-        .collect()
 }

@@ -1,7 +1,7 @@
 //! The rows that a study trains or tests on.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Component, Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
 use serde::Serialize;
 
 use crate::{
-    dataset::{Dataset, Row, fingerprint},
+    dataset::{Attributions, Dataset, Row, fingerprint},
     folds::stratify,
 };
 
@@ -24,6 +24,10 @@ pub struct Item {
     pub picture: Option<String>,
     /// Rows with one picture, id or text err together, so they are held out and resampled together.
     pub group: usize,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub rewrites: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attributions: Option<Attributions>,
 }
 
 #[derive(Clone, Serialize)]
@@ -74,6 +78,8 @@ impl Items {
             text: row.text,
             label: row.label,
             picture: row.picture,
+            rewrites: row.rewrites,
+            attributions: row.attributions,
             group,
         };
         let rows = rows.into_iter().zip(groups).map(item).collect();

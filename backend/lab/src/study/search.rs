@@ -67,6 +67,7 @@ pub fn search(
             class: clean.prediction.class,
             probabilities: classes.map(|class| found.after.probability(&class.to_string())).collect(),
         },
+        flaw: None,
         spending: Some(Spending {
             queries: found.queries,
             is_budget_spent: found.ending == Ending::BudgetSpent,

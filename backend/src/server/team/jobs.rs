@@ -66,12 +66,12 @@ async fn estimate_job(State(app): State<Arc<App>>, JsonBody(job): JsonBody<NewJo
     }
     let (pace, dataset) = (app.llm.pace, app.store.dataset(&job.dataset).await?);
     let cost = with_rows(&app, dataset, move |rows, deceptive, _| {
-        estimate(&job.recipe, &Data::join(&[rows], &[], deceptive)?.corpus, pace)
+        estimate(job.method(), &job.recipe, &Data::join(&[rows], &[], deceptive)?.corpus, pace)
     });
     Ok(Json(cost.await?))
 }
 
-/// Queues an AdStyle job.
+/// Queues a training job.
 #[utoipa::path(post, path = "/api/v1/jobs", request_body = NewJob, responses((status = OK, body = Job)))]
 async fn create_job(
     app: State<Arc<App>>,

@@ -125,6 +125,7 @@ fn ruled_rows(rulings: &[Ruling], reviews: &[Review], labels: Option<&[String]>)
             label: label.clone(),
             corpus: Some(CORPUS.to_owned()),
             picture: None,
+            attributions: None,
             rewrites: Default::default(),
         })
     };

@@ -57,7 +57,8 @@ async fn create_study(
         dataset: test.id.clone(),
         name: None,
         recipe: Recipe::default(),
-        token_budget: None,
+        method: None,
+        token_budget: study.token_budget,
         study: Some(study),
     };
     Ok(Json(app.store.create_job(&job, &test, &member.name).await?))

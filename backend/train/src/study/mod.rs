@@ -1,5 +1,7 @@
 //! Runs a study: trains each method with each defence, and has every subject answer every test set.
 
+mod cost;
+mod rewrites;
 mod rows;
 mod scoring;
 mod specimen;
@@ -17,8 +19,8 @@ use itertools::Itertools;
 use serde_json::json;
 use wolfcheck_detect::{Detector, encoder::Encoders};
 use wolfcheck_lab::{
-    dataset::fingerprint,
-    study::{Answer, Disguiser, Findings, NearestWords, Scored},
+    dataset::{Dataset, fingerprint},
+    study::{Answer, Disguiser, Findings, Journal, NearestWords, Scored},
 };
 use wolfcheck_learn::Accelerator;
 use wolfcheck_shared::{
@@ -28,15 +30,17 @@ use wolfcheck_shared::{
 };
 
 pub use self::{
+    cost::cost,
     rows::Rows,
     workshop::{Trainee, Workshop},
 };
 use self::{
+    rewrites::Rewrites,
     scoring::{Examination, Judge},
     specimen::{Makings, Specimen},
     workshop::key,
 };
-use crate::Watcher;
+use crate::{Pace, PaidLlm, Watcher};
 
 /// Under this many independent groups of rows, intervals are too rough to lean on.
 const FEW_GROUPS: usize = 100;
@@ -55,6 +59,11 @@ pub struct Laboratory<'a> {
     pub study: &'a Study,
     pub train: Option<Rows>,
     pub test: Rows,
+    pub supplied: BTreeMap<StudyAttack, Dataset>,
+    /// Methods train with it, and it judges meaning.
+    pub llm: &'a PaidLlm<'a>,
+    pub attacker: &'a PaidLlm<'a>,
+    pub pace: Pace,
     pub surroundings: &'a dyn Surroundings,
     pub workshop: &'a Workshop,
     /// An outside classifier may change, so its answers serve only the same occasion, until that has ended.
@@ -76,6 +85,7 @@ pub struct Conducted {
 struct Gathered {
     scored: Vec<Scored>,
     trainees: Vec<Trainee>,
+    journals: Vec<Journal>,
     outside_keys: Vec<String>,
 }
 
@@ -101,13 +111,17 @@ impl<'a> Laboratory<'a> {
         let specimens: Vec<_> = study.subjects().into_iter().map(prepare).try_collect()?;
         let neighbours = self.neighbours()?;
 
+        let (nearest, first) = &specimens[0];
+        let rewrites =
+            self.rewrites(first, &Disguiser { rate: study.rate, nearest, neighbours: &neighbours })?;
+
         let mut gathered = Gathered::default();
         for (seed, (nearest, specimen)) in
             study.seeds().flat_map(|seed| specimens.iter().map(move |each| (seed, each)))
         {
             let disguiser = Disguiser { rate: study.rate, nearest, neighbours: &neighbours };
             for defence in study.defences_of(specimen.subject) {
-                self.examine(specimen, &disguiser, defence, seed, &mut gathered)?;
+                self.examine(specimen, (&disguiser, &rewrites), defence, seed, &mut gathered)?;
             }
         }
 
@@ -121,7 +135,8 @@ impl<'a> Laboratory<'a> {
             ..study.clone()
         };
         let findings = Findings::new(named, train_rows, self.test.items.clone(), gathered.scored, warnings);
-        gathered.outside_keys.iter().for_each(|key| self.workshop.forget_answers(key));
+        let findings = Findings { journals: gathered.journals, ..findings };
+        gathered.outside_keys.iter().for_each(|key| self.workshop.forget_note(key));
         Ok(Conducted { findings, trainees: gathered.trainees })
     }
 
@@ -129,7 +144,7 @@ impl<'a> Laboratory<'a> {
     fn examine(
         &self,
         specimen: &Specimen,
-        disguiser: &Disguiser,
+        (disguiser, rewrites): (&Disguiser, &Rewrites),
         defence: Option<Defence>,
         seed: u64,
         gathered: &mut Gathered,
@@ -138,26 +153,31 @@ impl<'a> Laboratory<'a> {
         let title = variant(subject, defence);
         let trainee = defence.map(|defence| self.trainee(specimen, disguiser, defence, seed)).transpose();
         let trainee = trainee.with_context(|| format!("Could not train {title}"))?;
+        let keys = trainee.as_ref().map(|trainee| &trainee.keys);
         let (mut judge, mut clean) = (None, Vec::new());
         for test_set in study.scored_sets() {
-            let budget = (test_set == TestSet::Attacked(StudyAttack::Search)).then_some(study.search_budget);
-            let attack = (test_set != TestSet::Clean).then_some((study.rate, seed, budget));
-            let keys = trainee.as_ref().map(|trainee| &trainee.keys);
+            let attack = match test_set {
+                TestSet::Attacked(attack) if attack.rewrites() => json!(rewrites[&attack]),
+                TestSet::Attacked(attack) => {
+                    json!([study.rate, seed, (attack == StudyAttack::Search).then_some(study.search_budget)])
+                }
+                _ => json!(null),
+            };
             let key =
                 key(json!([specimen.identity, keys, self.test.key, specimen.classes, test_set, attack]));
-            let answers = match self.workshop.answers(&key) {
-                Some(answers) => answers,
-                None => {
-                    let judge = match &mut judge {
-                        Some(judge) => judge,
-                        empty => empty.insert(self.judge(specimen, trainee.as_ref())?),
-                    };
-                    let examination =
-                        Examination { laboratory: self, specimen, judge, disguiser, title: &title, seed };
-                    let answers = examination.answers(test_set, &clean)?;
-                    self.workshop.put_answers(&key, &answers)?;
-                    answers
-                }
+            let mut answer = || {
+                let judge = match &mut judge {
+                    Some(judge) => judge,
+                    empty => empty.insert(self.judge(specimen, trainee.as_ref(), seed)?),
+                };
+                Examination { laboratory: self, specimen, judge, disguiser, rewrites, title: &title, seed }
+                    .answers(test_set, &clean)
+            };
+            // An LLM's replies are stored already, and asking again counts their tokens.
+            let answers = if matches!(specimen.makings, Makings::Llm(_)) {
+                answer()?
+            } else {
+                self.workshop.note_or(&key, answer)?
             };
             if test_set == TestSet::Clean {
                 clean.clone_from(&answers);
@@ -166,8 +186,9 @@ impl<'a> Laboratory<'a> {
             let labels = specimen.labels.clone();
             let all =
                 gathered.add(Scored { subject: subject.to_owned(), defence, test_set, labels, answers });
-            let error =
-                all.iter().filter(|answer| !answer.prediction.is_right()).count() as f64 / all.len() as f64;
+            let usable = all.iter().filter(|answer| answer.is_usable());
+            let error = usable.clone().filter(|answer| !answer.prediction.is_right()).count() as f64
+                / usable.count().max(1) as f64;
             (self.watcher)(Event::Cell {
                 subject: subject.to_owned(),
                 defence,
@@ -176,22 +197,21 @@ impl<'a> Laboratory<'a> {
                 error,
             })?;
         }
+        let journal = match (&judge, keys.map(Vec::as_slice)) {
+            (Some(Judge::Llm(_, llm)), _) => {
+                Some(Journal { llm_tokens: llm.tokens_used(), ..Journal::default() })
+            }
+            (_, Some([key])) => self.workshop.note(key),
+            _ => None,
+        };
+        gathered.journals.extend(journal.map(|journal| Journal {
+            subject: subject.to_owned(),
+            defence,
+            seed,
+            ..journal
+        }));
         gathered.trainees.extend(trainee.filter(|_| seed == study.seed));
         Ok(())
-    }
-
-    /// A trained subject answers as the detector that could be promoted, through the code that would serve it.
-    fn judge<'s>(&self, specimen: &Specimen<'s>, trainee: Option<&Trainee>) -> Result<Judge<'s>> {
-        let detector = match &specimen.makings {
-            Makings::Classifier(classifier) => return Ok(Judge::Classifier(classifier)),
-            Makings::Detector(detector) => Detector::clone(detector),
-            Makings::Encoder(_) | Makings::Network(..) => {
-                let bundle =
-                    self.workshop.assemble(trainee.context("The method was not trained")?, "studied")?;
-                Detector::open(bundle, self.encoders, self.max_tokens)?
-            }
-        };
-        Ok(Judge::Detector(Box::new(detector.cached_in(self.cache_dir))))
     }
 
     fn nearest_words(&self, specimen: &Specimen) -> Result<NearestWords> {
@@ -262,7 +282,13 @@ impl<'a> Laboratory<'a> {
     }
 
     fn progress(&self, stage: String, done: usize, total: usize) -> Result<()> {
-        (self.watcher)(Event::Progress { stage, done, total, seconds_left: None, tokens_spent: 0 })
+        (self.watcher)(Event::Progress {
+            stage,
+            done,
+            total,
+            seconds_left: None,
+            tokens_spent: self.llm.tokens_spent(),
+        })
     }
 }
 

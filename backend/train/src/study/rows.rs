@@ -7,11 +7,14 @@ use itertools::Itertools;
 use serde_json::json;
 use wolfcheck_detect::{digest::sha256, network::clean};
 use wolfcheck_lab::{
-    dataset::Dataset,
+    dataset::{Dataset, Row},
     study::{Item, Items},
 };
 
+use wolfcheck_shared::{method::Method, study::Study};
+
 use super::workshop::key;
+use crate::Data;
 
 const LARGEST_PICTURE: u64 = 64 << 20;
 
@@ -19,14 +22,60 @@ pub struct Rows {
     pub items: Items,
     /// Changes with the texts and labels.
     pub key: String,
+    /// Of training rows, by their ids.
+    pub rewrites: Vec<Dataset>,
 }
 
 impl Rows {
     /// The paths of the dataset's pictures start from `folder`.
-    pub fn new(dataset: Dataset, folder: &Path, most: Option<usize>, is_cleaned: bool) -> Result<Self> {
+    pub fn new(mut dataset: Dataset, folder: &Path, most: Option<usize>, study: &Study) -> Result<Self> {
+        let is_cleaned = study.clean;
+        if let Some(words) = study.most_words {
+            dataset
+                .rows
+                .iter_mut()
+                .zip(1_usize..)
+                .for_each(|(row, number)| _ = row.id.get_or_insert_with(|| format!("row {number}")));
+            dataset.rows.retain(|row| row.text.split_whitespace().nth(words).is_none());
+            ensure!(!dataset.rows.is_empty(), "Every row of {} has more than {words} words", dataset.name);
+        }
         let items =
             Items::new(dataset, folder, most, |text| if is_cleaned { clean(text) } else { text.to_owned() })?;
-        Ok(Self { key: key(json!(items.rows)), items })
+        Ok(Self { key: key(json!(items.rows)), items, rewrites: Vec::new() })
+    }
+
+    pub fn with_rewrites(self, rewrites: Vec<Dataset>) -> Self {
+        let key =
+            rewrites.iter().fold(self.key, |earlier, file| key(json!([earlier, file.name, file.sha256])));
+        Self { key, rewrites, ..self }
+    }
+
+    /// The rows, each with one of `texts` for its own.
+    pub(super) fn dataset(&self, texts: Vec<String>) -> Dataset {
+        let rows = self.items.rows.iter().zip(texts).map(|(item, text)| Row {
+            id: Some(item.id.clone()),
+            text,
+            label: item.label.clone(),
+            rewrites: item.rewrites.clone(),
+            attributions: item.attributions,
+            ..Row::default()
+        });
+        Dataset {
+            name: self.items.name.clone(),
+            sha256: self.items.sha256.clone(),
+            rows: rows.collect(),
+            ..Dataset::default()
+        }
+    }
+
+    /// Only the methods that would have an LLM write rewrites get the ones that came with the rows.
+    pub(super) fn data(&self, method: Method, dataset: Dataset, deceptive: &[String]) -> Result<Data> {
+        let uses_rewrites = matches!(method, Method::Sheepdog | Method::Adstyle);
+        let data = Data::join(&[dataset], if uses_rewrites { &self.rewrites } else { &[] }, deceptive)?;
+        Ok(Data {
+            corpus: data.corpus.without(|example| example.original.is_some() && !uses_rewrites),
+            ..data
+        })
     }
 
     pub fn texts(&self) -> Vec<&str> {

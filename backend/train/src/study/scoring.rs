@@ -7,11 +7,16 @@ use wolfcheck_detect::{Detector, Post};
 use wolfcheck_lab::{
     labels,
     metrics::Prediction,
-    study::{Answer, Disguiser, search},
+    study::{Answer, Disguised, Disguiser, LlmAlone, search},
 };
 use wolfcheck_shared::study::{Classifier, StudyAttack, TestSet};
 
-use super::{Laboratory, specimen::Specimen};
+use super::{
+    Laboratory, Trainee,
+    rewrites::Rewrites,
+    specimen::{Makings, Specimen},
+};
+use crate::PaidLlm;
 
 /// Between two reports of progress.
 const ROWS_AT_ONCE: usize = 8;
@@ -19,6 +24,7 @@ const ROWS_AT_ONCE: usize = 8;
 pub enum Judge<'a> {
     Detector(Box<Detector>),
     Classifier(&'a Classifier),
+    Llm(LlmAlone, PaidLlm<'a>),
 }
 
 pub struct Examination<'a> {
@@ -26,6 +32,7 @@ pub struct Examination<'a> {
     pub specimen: &'a Specimen<'a>,
     pub judge: &'a Judge<'a>,
     pub disguiser: &'a Disguiser<'a>,
+    pub rewrites: &'a Rewrites,
     /// Such as "GloVe, Tr′ C".
     pub title: &'a str,
     pub seed: u64,
@@ -35,20 +42,29 @@ impl Examination<'_> {
     /// `clean` are the answers to the clean set, which comes first.
     pub fn answers(&self, test_set: TestSet, clean: &[Answer]) -> Result<Vec<Answer>> {
         let (test, study) = (&self.laboratory.test, self.laboratory.study);
+        let whole =
+            |texts: Vec<String>| texts.into_iter().map(|text| Disguised { text, flaw: None }).collect_vec();
         let texts = match test_set {
-            TestSet::Attacked(attack) => self.disguiser.attack(attack, &test.texts(), self.seed)?,
-            _ => test.texts().into_iter().map(String::from).collect(),
+            TestSet::Attacked(attack) if attack.rewrites() => self.rewrites[&attack].clone(),
+            TestSet::Attacked(attack) => whole(self.disguiser.attack(attack, &test.texts(), self.seed)?),
+            _ => whole(test.texts().into_iter().map(String::from).collect()),
         };
         let (reads_pictures, repairs_text) = match self.judge {
             Judge::Detector(detector) => {
                 (detector.card().capabilities.pictures, detector.card().components.repairs_text())
             }
-            Judge::Classifier(_) => (false, false),
+            Judge::Classifier(_) | Judge::Llm(..) => (false, false),
         };
         let answer = |row: usize| {
             let item = &test.items.rows[row];
             let picture = if reads_pictures { test.picture_of(item)? } else { None };
-            let probabilities = |text: &str| self.probabilities(Post { text, picture: picture.as_deref() });
+            let probabilities = |text: &str| {
+                self.laboratory.probabilities(
+                    self.specimen,
+                    self.judge,
+                    Post { text, picture: picture.as_deref() },
+                )
+            };
             if test_set == TestSet::Attacked(StudyAttack::Search) {
                 return search(
                     &clean[row],
@@ -59,8 +75,9 @@ impl Examination<'_> {
                 );
             }
             let class = self.specimen.classes[test.items.class_of(item)];
-            let prediction = Prediction { class, probabilities: probabilities(&texts[row])? };
-            Ok(Answer { row, text: texts[row].clone(), prediction, spending: None })
+            let Disguised { text, flaw } = texts[row].clone();
+            let prediction = Prediction { class, probabilities: probabilities(&text)? };
+            Ok(Answer { row, text, prediction, spending: None, flaw })
         };
         let (mut answers, stage) =
             (Vec::new(), format!("{}: testing on {}", self.title, test_set.title().to_lowercase()));
@@ -73,14 +90,50 @@ impl Examination<'_> {
         }
         Ok(answers)
     }
+}
+
+impl<'a> Laboratory<'a> {
+    /// A trained subject answers as the detector that could be promoted, through the code that would serve it.
+    pub(super) fn judge<'s>(
+        &self,
+        specimen: &Specimen<'s>,
+        trainee: Option<&Trainee>,
+        seed: u64,
+    ) -> Result<Judge<'s>>
+    where
+        'a: 's,
+    {
+        let detector = match &specimen.makings {
+            Makings::Classifier(classifier) => return Ok(Judge::Classifier(classifier)),
+            Makings::Llm(judge) => {
+                let examples = self.train.as_ref().map(|rows| &rows.items);
+                return Ok(Judge::Llm(
+                    LlmAlone::new(&specimen.labels, examples, judge.examples, seed),
+                    self.llm.afresh(),
+                ));
+            }
+            Makings::Detector(detector) => Detector::clone(detector),
+            Makings::Encoder(..) | Makings::Network(..) => {
+                let bundle =
+                    self.workshop.assemble(trainee.context("The method was not trained")?, "studied")?;
+                Detector::open(bundle, self.encoders, self.max_tokens)?
+            }
+        };
+        Ok(Judge::Detector(Box::new(detector.cached_in(self.cache_dir))))
+    }
 
     /// By the specimen's labels. A label that a classifier leaves out gets nothing.
-    fn probabilities(&self, post: Post) -> Result<Vec<f64>> {
-        let given = match self.judge {
+    pub(super) fn probabilities(
+        &self,
+        Specimen { labels, .. }: &Specimen,
+        judge: &Judge,
+        post: Post,
+    ) -> Result<Vec<f64>> {
+        let given = match judge {
             Judge::Detector(detector) => detector.judge(post, &|| true)?.0.probabilities,
-            Judge::Classifier(classifier) => self.laboratory.surroundings.classify(classifier, post.text)?,
+            Judge::Classifier(classifier) => self.surroundings.classify(classifier, post.text)?,
+            Judge::Llm(alone, llm) => return alone.probabilities(llm, post.text),
         };
-        let labels = &self.specimen.labels;
         ensure!(
             given.keys().all(|label| labels.contains(label)),
             "It now gives other labels than {}",
@@ -88,9 +141,7 @@ impl Examination<'_> {
         );
         Ok(labels.iter().map(|label| given.get(label).copied().unwrap_or_default()).collect())
     }
-}
 
-impl Laboratory<'_> {
     /// Its labels, as it gives them for the first test row, and those that mean deceptive.
     pub(super) fn labels_of(&self, classifier: &Classifier) -> Result<(Vec<String>, Vec<String>)> {
         let labels =

@@ -14,8 +14,10 @@ use wolfcheck_detect::{
 use wolfcheck_lab::{labels::Classes, word_lists};
 use wolfcheck_shared::{
     api::STARTER_HARDENED,
+    chat::Llm,
+    method::Method,
     recipe::Recipe,
-    study::{Classifier, EmbeddingKind, NetworkMethod, Subject},
+    study::{Classifier, EmbeddingKind, LlmJudge, NetworkMethod, Subject},
 };
 
 use super::Laboratory;
@@ -23,7 +25,8 @@ use super::Laboratory;
 pub enum Makings<'a> {
     Detector(Arc<Detector>),
     Classifier(&'a Classifier),
-    Encoder(Recipe),
+    Llm(&'a LlmJudge),
+    Encoder(Method, Box<Recipe>),
     Network(&'a NetworkMethod, Reader),
 }
 
@@ -47,6 +50,7 @@ impl<'a> Laboratory<'a> {
                 (detector.card().labels.clone(), detector.card().deceptive.clone())
             }
             Makings::Classifier(classifier) => self.labels_of(classifier)?,
+            Makings::Llm(_) => (self.test.items.labels.clone(), Vec::new()),
             _ => (self.training_rows()?.items.labels.clone(), self.trained_deceptive()?),
         };
         let test_labels = &self.test.items.labels;
@@ -72,12 +76,22 @@ impl<'a> Laboratory<'a> {
                 let embedding = self.surroundings.detector(STARTER_HARDENED)?.embedding();
                 (Makings::Classifier(classifier), embedding, json!([classifier, self.occasion]))
             }
+            Subject::Llm(judge) => {
+                let embedding = self.surroundings.detector(STARTER_HARDENED)?.embedding();
+                (Makings::Llm(judge), embedding, json!([judge, self.llm.name()]))
+            }
             Subject::Encoder(method) => {
-                let recipe =
-                    Recipe { encoder: self.model_source(&method.recipe.encoder)?, ..method.recipe.clone() };
+                let recipe = Recipe {
+                    encoder: self.model_source(&method.recipe.encoder)?,
+                    paraphraser: self.model_source(&method.recipe.paraphraser)?,
+                    tagger: self.model_source(&method.recipe.tagger)?,
+                    ..method.recipe.clone()
+                };
                 let encoder = self.encoders.open_source(&recipe.encoder, recipe.layers)?;
-                let identity = json!([method.recipe, encoder.id().sha256, self.max_tokens]);
-                (Makings::Encoder(recipe), Embedding::Bert(encoder), identity)
+                let llm = method.method().uses_llm().then(|| self.llm.name());
+                let identity =
+                    json!([method.method(), method.recipe, encoder.id().sha256, self.max_tokens, llm]);
+                (Makings::Encoder(method.method(), Box::new(recipe)), Embedding::Bert(encoder), identity)
             }
             Subject::Network(method) => {
                 let (reader, digests) = self.reader(method)?;
@@ -133,7 +147,7 @@ impl<'a> Laboratory<'a> {
     }
 
     /// A folder among the study's files, or else a name on the hub.
-    fn model_source(&self, source: &str) -> Result<String> {
+    pub(super) fn model_source(&self, source: &str) -> Result<String> {
         let folder = self.surroundings.locate(source)?;
         if folder.is_dir() {
             return Ok(folder.to_str().context("A folder's name is not UTF-8")?.to_owned());

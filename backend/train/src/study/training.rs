@@ -1,18 +1,23 @@
 //! Trains a method with one defence.
 
+use std::fs;
+
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use serde_json::json;
+use tempfile::TempDir;
 use wolfcheck_detect::{
     bundle::{Bundle, Provenance, Training},
+    encoder::MaskedModel,
     network::{Embedding, Reader},
 };
 use wolfcheck_lab::{
-    dataset::{Dataset, Row},
+    dataset::Dataset,
     labels,
-    study::Disguiser,
+    study::{Disguiser, Journal},
 };
 use wolfcheck_shared::{
+    method::Method,
     recipe::Recipe,
     study::{Defence, NetworkMethod, variant},
     training::Event,
@@ -25,9 +30,8 @@ use super::{
     workshop::key,
 };
 use crate::{
-    Data, HeadOptions, Run, describe, measurement, screens, today,
+    Keeper, Run, describe, measurement, screens, today, train,
     two_branch::{self, Fitted, Fitting},
-    vanilla,
 };
 
 const HELD_OUT_SHARE: f64 = 0.15;
@@ -67,13 +71,13 @@ impl Laboratory<'_> {
             let rate = defence.perturbation().map(|_| self.study.rate);
             let key = key(json!([specimen.identity, rows.key, self.study.deceptive, defence, rate, seed]));
             if !self.workshop.has_detector(&key) {
-                let dataset = with_texts(rows, disguiser.defend(defence, &rows.texts(), seed)?);
+                let dataset = rows.dataset(disguiser.defend(defence, &rows.texts(), seed)?);
                 let order =
                     Order { key: &key, title: variant(subject, Some(defence)), defence, seed, dataset };
                 match &specimen.makings {
-                    Makings::Encoder(recipe) => self.train_encoder(recipe, order)?,
+                    Makings::Encoder(method, recipe) => self.train_encoder(*method, recipe, order)?,
                     Makings::Network(method, reader) => self.train_network(method, reader, order)?,
-                    Makings::Detector(_) | Makings::Classifier(_) => {
+                    _ => {
                         bail!("{subject} is not trained by a study")
                     }
                 }
@@ -85,12 +89,13 @@ impl Laboratory<'_> {
 
     fn train_encoder(
         &self,
+        method: Method,
         recipe: &Recipe,
         Order { key, title, defence, seed, dataset }: Order,
     ) -> Result<()> {
         let run = Run {
             recipe: &Recipe { seed, repair: defence == Defence::Repair, ..recipe.clone() },
-            data: Data::join(&[dataset], &[], &self.study.deceptive)?,
+            data: self.training_rows()?.data(method, dataset, &self.study.deceptive)?,
             name: None,
             description: None,
             encoders: self.encoders,
@@ -103,7 +108,20 @@ impl Laboratory<'_> {
                 _ => Ok(()),
             },
         };
-        self.workshop.put_detector(key, &vanilla(run, &HeadOptions::default())?.bundle)
+        let llm = self.llm.afresh();
+        let mut trained = train(method, run, &llm, self.pace, &Scratch(self.workshop.scratch()?))?;
+        if trained.rounds.iter().any(|round| !round.samples.is_empty()) {
+            self.progress(format!("{title}: measuring perplexity"), 0, 1)?;
+            let model = MaskedModel::open(self.encoders, &recipe.encoder)?;
+            for (round, model) in trained.rounds.iter_mut().filter_map(|round| Some((round, model.as_ref()?)))
+            {
+                round.perplexity = model.perplexity(&round.samples)?;
+            }
+        }
+        let journal =
+            Journal { llm_tokens: llm.tokens_used(), rounds: trained.rounds.clone(), ..Journal::default() };
+        self.workshop.put_note(key, &journal)?;
+        self.workshop.put_detector(key, &trained.bundle)
     }
 
     fn train_network(
@@ -163,16 +181,22 @@ impl Laboratory<'_> {
     }
 }
 
-fn with_texts(Rows { items, .. }: &Rows, texts: Vec<String>) -> Dataset {
-    let rows = items.rows.iter().zip(texts).map(|(item, text)| Row {
-        text,
-        label: item.label.clone(),
-        ..Row::default()
-    });
-    Dataset {
-        name: items.name.clone(),
-        sha256: items.sha256.clone(),
-        rows: rows.collect(),
-        ..Dataset::default()
+/// A study keeps no checkpoints past a training's end. One that was cut off runs again, on its stored replies.
+struct Scratch(TempDir);
+
+impl Keeper for Scratch {
+    fn load(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(fs::read(self.0.path().join(name)).ok())
+    }
+
+    fn save(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        Ok(fs::write(self.0.path().join(name), bytes)?)
+    }
+
+    fn keep_only(&self, names: &[String]) -> Result<()> {
+        let files = fs::read_dir(self.0.path())?
+            .flatten()
+            .filter(|file| !names.iter().any(|name| file.file_name() == **name));
+        Ok(files.map(|file| file.path()).try_for_each(fs::remove_file)?)
     }
 }

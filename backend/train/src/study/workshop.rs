@@ -10,14 +10,14 @@ use std::{
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 use wolfcheck_detect::{
     bundle::{Bundle, Provenance, Training},
     digest::sha256,
 };
-use wolfcheck_lab::study::Answer;
+
 use wolfcheck_shared::study::Defence;
 
 /// Part of every key. Raise it when training or an attack comes to give other results.
@@ -92,22 +92,31 @@ impl Workshop {
         Ok(bundle)
     }
 
-    pub(super) fn answers(&self, key: &str) -> Option<Vec<Answer>> {
-        serde_json::from_slice(&fs::read(self.answers_file(key)).ok()?).ok()
+    pub(super) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.note_file(key)).ok()?).ok()
     }
 
-    pub(super) fn put_answers(&self, key: &str, answers: &[Answer]) -> Result<()> {
+    /// What is filed under `key`, or else what `make` gives, which is then filed.
+    pub(super) fn note_or<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.note(key).map_or_else(|| make().and_then(|made| self.put_note(key, &made).map(|()| made)), Ok)
+    }
+
+    pub(super) fn put_note(&self, key: &str, note: &impl Serialize) -> Result<()> {
         let draft = NamedTempFile::new_in(&self.folder)?;
-        fs::write(&draft, serde_json::to_vec(answers)?)?;
-        Ok(draft.persist(self.answers_file(key)).map(drop)?)
+        fs::write(&draft, serde_json::to_vec(note)?)?;
+        Ok(draft.persist(self.note_file(key)).map(drop)?)
     }
 
-    pub(super) fn forget_answers(&self, key: &str) {
+    pub(super) fn forget_note(&self, key: &str) {
         // Another study may have removed them first.
-        let _ = fs::remove_file(self.answers_file(key));
+        let _ = fs::remove_file(self.note_file(key));
     }
 
-    fn answers_file(&self, key: &str) -> PathBuf {
+    fn note_file(&self, key: &str) -> PathBuf {
         self.folder.join(format!("{key}.json"))
     }
 }

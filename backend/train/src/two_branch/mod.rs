@@ -19,7 +19,10 @@ use wolfcheck_learn::{Accelerator, Input, Parameters, Setup, Trainer, two_branch
 use wolfcheck_shared::study::NetworkMethod;
 
 use self::{layers::Sizes, pretrained::Pretrained};
-use crate::{epoch::Epoch, student::ensure_parity};
+use crate::{
+    epoch::{Epoch, Exercise},
+    student::ensure_parity,
+};
 
 /// Training stops after this many epochs without a better held-out macro-F1.
 const PATIENCE: usize = 4;
@@ -82,7 +85,7 @@ impl Fitting<'_> {
         let (mut held_out, mut training) = (Vec::new(), Vec::new());
         for (read, row) in reads.into_iter().zip(rows) {
             if row.is_held_out { &mut held_out } else { &mut training }
-                .push((input(read, &pretrained), row.class));
+                .push(Exercise::plain(input(read, &pretrained), row.class));
         }
         let setup = Setup {
             encoder: pretrained.shape,
@@ -128,8 +131,8 @@ impl Fitting<'_> {
     fn best_epoch(
         &self,
         mut trainer: Trainer,
-        training: &[(Input, usize)],
-        held_out: &[(Input, usize)],
+        training: &[Exercise],
+        held_out: &[Exercise],
     ) -> Result<(usize, Parameters, Vec<Prediction>)> {
         let (mut best, batch_size) = ((0, Parameters::new(), Vec::new()), self.method.batch_size);
         for number in 1..=self.method.epochs {
@@ -140,10 +143,13 @@ impl Fitting<'_> {
             let mut predictions = Vec::new();
             for batch in held_out.chunks(batch_size) {
                 let probabilities =
-                    trainer.probabilities(&batch.iter().map(|(input, _)| input).collect_vec())?;
-                predictions.extend(batch.iter().zip(probabilities.rows()).map(|(&(_, class), shares)| {
-                    Prediction { class, probabilities: shares.iter().map(|&share| share.into()).collect() }
-                }));
+                    trainer.probabilities(&batch.iter().map(|row| &row.input).collect_vec())?;
+                predictions.extend(batch.iter().zip(probabilities.rows()).map(
+                    |(&Exercise { class, .. }, shares)| Prediction {
+                        class,
+                        probabilities: shares.iter().map(|&share| share.into()).collect(),
+                    },
+                ));
             }
             // The loss alone would stop early: it rises with overconfidence while errors still fall.
             let merit = |predictions: &[Prediction]| {

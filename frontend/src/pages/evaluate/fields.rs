@@ -94,7 +94,9 @@ pub fn ticks(legend: &'static str, options: Vec<(Value, String)>, ticked: RwSign
             let now = order
                 .iter()
                 .filter(|&each| if *each == value { is_on } else { ticked.read_untracked().contains(each) });
-            ticked.set(now.cloned().collect());
+            // Another group of checkboxes may share the list.
+            let others = ticked.get_untracked().into_iter().filter(|each| !order.contains(each));
+            ticked.set(others.chain(now.cloned()).collect());
         };
         view! { <label class="row"><input type="checkbox" value=name prop:checked=move || ticked.read().contains(&own) on:change:target=move |event| change(event.target().checked()) />{words}</label> }
     };

@@ -27,13 +27,15 @@ use crate::{
     task::Task,
 };
 
-const SETTINGS: [Field; 6] = [
+const SETTINGS: [Field; 8] = [
     field("rate", "Share attacked, 0 to 1", Number, "", "0.25"),
     field("search_budget", "A search's queries", Count, "", "60"),
     field("runs", "Runs", Count, "", "1"),
     field("seed", "Seed", Count, "", "0"),
     field("test_rows", "Test rows", Count, "", "All"),
     field("train_rows", "Training rows", Count, "", "All"),
+    field("most_words", "Most words in a row", Count, "", "Any"),
+    field("token_budget", "Pause at LLM tokens", Count, "", "Never"),
 ];
 
 #[component]
@@ -68,6 +70,14 @@ fn StudyForm(datasets: Vec<StoredDataset>) -> impl IntoView {
         .map(|list| RwSignal::new(usual[list].as_array().cloned().unwrap_or_default()));
     let (is_cleaned, has_methods) = (RwSignal::new(false), Memo::new(move |_| subjects.has_methods()));
 
+    let needs_rows = Memo::new(move |_| {
+        let has_examples = subjects.list("llm").is_ok_and(|judges| {
+            judges.as_array().into_iter().flatten().any(|judge| judge["examples"].as_u64() > Some(0))
+        });
+        has_methods.get() || has_examples || attacks.read().contains(&json!(StudyAttack::Paraphraser))
+    });
+    let is_attacker_other = RwSignal::new(false);
+
     let more = settings.view();
     let study = move || {
         let mut study = settings.object()?;
@@ -82,8 +92,9 @@ fn StudyForm(datasets: Vec<StoredDataset>) -> impl IntoView {
         let study = Study {
             name: name.read().trim().to_owned(),
             test: test.get(),
-            train: Some(train.get()).filter(|id| has_methods.get() && !id.is_empty()),
+            train: Some(train.get()).filter(|id| needs_rows.get() && !id.is_empty()),
             clean: is_cleaned.get(),
+            other_attacker: is_attacker_other.get(),
             ..serde_json::from_value(study).map_err(|error| format!("A field is not filled in: {error}."))?
         };
         study.validate().map(|()| study)
@@ -104,9 +115,9 @@ fn StudyForm(datasets: Vec<StoredDataset>) -> impl IntoView {
     let training = move || {
         let options = Defence::ALL
             .map(|defence| (json!(defence), format!("{}: {}", defence.title(), defence.meaning())));
-        has_methods.get().then(|| {
+        needs_rows.get().then(|| {
             let rows = select("Train on", training_choices.clone(), train, move |id| train.set(id));
-            view! { <div class="stack training">{rows} {ticks("Defences", options.into(), defences)}</div> }
+            view! { <div class="stack training">{rows} {has_methods.get().then(|| ticks("Defences", options.into(), defences))}</div> }
         })
     };
     let stored = move || {
@@ -121,13 +132,17 @@ fn StudyForm(datasets: Vec<StoredDataset>) -> impl IntoView {
         let options = labels.keys().map(|label| (json!(label), label.clone())).collect();
         (labels.len() > 2).then(|| ticks("Binary sub-task: these labels against the rest", options, binary))
     };
+    let attacks_that = |rewrite: bool| {
+        let chosen = StudyAttack::ALL.into_iter().filter(|attack| attack.rewrites() == rewrite);
+        chosen.map(|attack| (json!(attack), attack.title().to_owned())).collect()
+    };
     let choose_test = move |id| {
         test.set(id);
         binary.write().clear();
     };
 
     view! {
-        <form class="card stack" novalidate on:submit=launch>
+        <form class="card stack" novalidate on:submit=launch on:input=move |_| task.forget_error()>
             <div class="row">{input("Name", "text", "study-name", name)} {select("Test on", choices, test, choose_test)}</div>
             {sub_task}
             <h2>"What to study"</h2>
@@ -135,11 +150,13 @@ fn StudyForm(datasets: Vec<StoredDataset>) -> impl IntoView {
             {subjects.view()}
             {training}
             <h2>"How to attack it"</h2>
-            {ticks("Attacks", StudyAttack::ALL.map(|attack| (json!(attack), attack.title().to_owned())).into(), attacks)}
+            {ticks("By rule", attacks_that(false), attacks)}
+            {ticks("Written by a model, which takes far longer", attacks_that(true), attacks)}
             <details>
                 <summary>"Rates, runs and samples"</summary>
                 <div class="stack">
                     {more}
+                    <label class="row"><input type="checkbox" bind:checked=is_attacker_other />"Attack with the server's second LLM"</label>
                     <label class="row"><input type="checkbox" bind:checked=is_cleaned />"First lower the case, and remove punctuation, mentions, hashtags and links"</label>
                 </div>
             </details>

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use serde_json::Value;
+use wolfcheck_shared::method::{Method, Selection, Trajectory};
 
 use super::fields::{Field, Fields, Kind::*, field};
 use crate::components::forms::button;
@@ -14,13 +15,14 @@ pub struct Sort {
     fields: &'static [Field],
 }
 
-pub const SORTS: [Sort; 3] = [
+pub const SORTS: [Sort; 4] = [
     Sort {
         list: "encoder",
         title: "Encoder",
         note: "Wolfcheck's own kind of detector, trained once for each defence.",
         fields: &[
             field("name", "Name", Text, "MiniLM", ""),
+            field("method", "Method", Choice(Method::CHOICES), "vanilla", ""),
             field(
                 "recipe.encoder",
                 "A name on the hub, or a folder",
@@ -35,6 +37,11 @@ pub const SORTS: [Sort; 3] = [
                 "head",
                 "",
             ),
+            field("recipe.share", "Share of rows, 0 to 1", Number, "", "1"),
+            field("recipe.rounds", "Rounds", Count, "", "3"),
+            field("recipe.rewrite_rows", "Rows to rewrite", Count, "", "All"),
+            field("recipe.selection", "AdStyle chooses prompts", Choice(Selection::CHOICES), "full", ""),
+            field("recipe.trajectory", "AdStyle shows its LLM", Choice(Trajectory::CHOICES), "scores", ""),
         ],
     },
     Sort {
@@ -60,6 +67,15 @@ pub const SORTS: [Sort; 3] = [
             field("lexicon", "A folder of word lists, or a LIWC file", Text, "", "The built-in lists"),
             field("vision", "Vision model, such as timm/resnet18.a1_in1k", Text, "", "No image branch"),
             field("epochs", "Most epochs", Count, "", "20"),
+        ],
+    },
+    Sort {
+        list: "llm",
+        title: "LLM alone",
+        note: "The server's LLM is asked for each text's label.",
+        fields: &[
+            field("name", "Name", Text, "LLM", ""),
+            field("examples", "Training rows of each label shown", Count, "", "0"),
         ],
     },
     Sort {
@@ -96,7 +112,7 @@ impl Subjects {
     }
 
     pub fn has_methods(self) -> bool {
-        self.0.read().iter().any(|added| added.sort.list != "classifier")
+        self.0.read().iter().any(|added| ["encoder", "network"].contains(&added.sort.list))
     }
 
     pub fn view(self) -> AnyView {

@@ -27,8 +27,9 @@ pub fn JobPage() -> impl IntoView {
 
 #[component]
 fn JobReport(job: Job) -> impl IntoView {
+    let (uses_llm, method, id) = (job.request.uses_llm(), job.request.method(), job.id.clone());
     let (feed, name, recipe) = (Feed::follow(job.id.clone()), job.title(), job.request.recipe);
-    let (uses_llm, id) = (job.request.study.is_none(), job.id.clone());
+
     let has_rounds = Memo::new(move |_| !feed.rounds.read().is_empty());
     let (what, results) = match job.request.study {
         Some(study) => {
@@ -36,7 +37,10 @@ fn JobReport(job: Job) -> impl IntoView {
         }
         None => {
             let rounds = view! { <Show when=move || has_rounds.get()><Curves feed planned_rounds=recipe.rounds /></Show> <Candidates feed /> };
-            (format!("AdStyle on {}, with {}", job.dataset_name, recipe.encoder), rounds.into_any())
+            (
+                format!("{} on {}, with {}", method.title(), job.dataset_name, recipe.encoder),
+                rounds.into_any(),
+            )
         }
     };
     let about = format!("{what}. Launched by {} on {}.", job.created_by, &job.created[..10]);

@@ -72,7 +72,7 @@ pub fn Curves(feed: Feed, planned_rounds: usize) -> impl IntoView {
                 </div>
             </div>
             {figures}
-            <p class="note">"Attacked rows are rewritten in the styles of news outlets, which training never uses. Rewrites that are unusable or change the facts are dropped."</p>
+            <p class="note">"Attacked rows are rewrites of validation rows: for AdStyle, in the styles of news outlets, which training never uses. Rewrites that are unusable or change the facts are dropped."</p>
         </section>
     }
 }

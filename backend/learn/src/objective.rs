@@ -1,0 +1,65 @@
+//! A batch's loss: cross-entropy, and the terms that AdStyle's rivals add to it.
+
+use burn::tensor::{
+    Tensor,
+    activation::{log_sigmoid, log_softmax},
+};
+use ndarray::Array2;
+
+use crate::network::{Input, Network, to_tensor};
+
+/// ENDEF's α and β: the text's share of the joint logits, and the weight of the entity branch's own loss.
+const TEXT_SHARE: f32 = 0.8;
+const ENTITY_WEIGHT: f32 = 0.2;
+
+/// Every matrix has a row for each input.
+#[derive(Default)]
+pub struct Objective {
+    /// An input's weight under its class, and zeros elsewhere.
+    pub targets: Array2<f32>,
+    pub agreements: Vec<Agreement>,
+    /// The weights of each flag being set, and of its not being set. They train `flags.*`.
+    pub flags: Option<[Array2<f32>; 2]>,
+    /// The features of each text's named entities. They train `entities.*`, which only training reads.
+    pub entities: Option<Array2<f32>>,
+}
+
+/// The KL divergence of one input's prediction from another's.
+pub struct Agreement {
+    pub original: usize,
+    pub rewrite: usize,
+    pub weight: f32,
+    /// Otherwise the original's prediction is drawn towards the rewrite's as well.
+    pub is_original_fixed: bool,
+}
+
+impl Network<'_> {
+    pub(crate) fn loss(&self, inputs: &[&Input], objective: &Objective) -> Tensor<1> {
+        let states = self.top_states(inputs);
+        let logits = self.linear("head", states.clone());
+        let cross_entropy = |logits: Tensor<2>| {
+            (log_softmax(logits, 1) * to_tensor(&objective.targets, self.device)).sum().neg()
+        };
+        let mut loss = match &objective.entities {
+            None => cross_entropy(logits.clone()),
+            Some(features) => {
+                let of_entities = self.linear("entities", to_tensor(features, self.device));
+                let joint =
+                    logits.clone().mul_scalar(TEXT_SHARE) + of_entities.clone().mul_scalar(1.0 - TEXT_SHARE);
+                cross_entropy(joint) + cross_entropy(of_entities).mul_scalar(ENTITY_WEIGHT)
+            }
+        };
+        for &Agreement { original, rewrite, weight, is_original_fixed } in &objective.agreements {
+            let [original, rewrite] =
+                [original, rewrite].map(|row| log_softmax(logits.clone().narrow(0, row, 1), 1));
+            let original = if is_original_fixed { original.detach() } else { original };
+            loss = loss + (original.clone().exp() * (original - rewrite)).sum().mul_scalar(weight);
+        }
+        if let Some([set, unset]) = &objective.flags {
+            let logits = self.linear("flags", states);
+            let [set, unset] = [set, unset].map(|weights| to_tensor(weights, self.device));
+            loss = loss - (log_sigmoid(logits.clone()) * set + log_sigmoid(logits.neg()) * unset).sum();
+        }
+        loss
+    }
+}
