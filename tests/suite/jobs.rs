@@ -229,3 +229,18 @@ fn a_detector_is_compared_promoted_exported_imported_and_rolled_back() {
     check_error(import(&archive), 409, "conflict", "exists already");
     assert_eq!(check(&elsewhere, Some("copy"))["probabilities"], check(&server, Some(id))["probabilities"]);
 }
+
+#[test]
+fn a_job_trains_by_the_method_that_it_names() {
+    let llm = MockLlm::start();
+    let server = team_sandbox(&llm).serve().signed_in();
+    let dataset = upload(&server, 0..30);
+    for (method, rounds) in [("vanilla", 0), ("sheepdog", 2)] {
+        let request = json!({"dataset": dataset, "method": method, "name": method, "recipe": {"encoder": "encoder", "rounds": 1}});
+        let job = server.post("/api/v1/jobs", request);
+        let events =
+            watch(&server, &format!("/api/v1/jobs/{}", job["id"].as_str().unwrap()), 0).until(is_finished);
+        assert_eq!(events.iter().filter(|event| event["type"] == "round").count(), rounds);
+        assert_eq!(server.sandbox.json(&format!("detectors {method}"))["training"]["method"], method);
+    }
+}

@@ -15,6 +15,8 @@ use wolfcheck_shared::{
 const INSTRUCTION_TOKENS: f64 = 50.0;
 /// What a style adds to a text.
 const FLOURISH_TOKENS: f64 = 25.0;
+/// About as much of a text as a judgement reads.
+pub(crate) const JUDGED_TOKENS: f64 = 700.0;
 const PROPOSAL_TOKENS: (f64, f64) = (300.0, 20.0);
 /// Tokens a second on two cores, for a base-sized encoder: read by ONNX Runtime, and trained at each depth.
 const READING_SPEED: f64 = 1_000.0;
@@ -114,7 +116,7 @@ pub fn estimate(method: Method, recipe: &Recipe, corpus: &Corpus, pace: Pace) ->
         (tokens_of(&split.rewritten), if method == Method::Radar { recipe.rounds * rows } else { 0 });
     let parts = [
         pace.of_rewrites(bought, length),
-        pace.of_judgements(proposals * probe, 2.0 * length),
+        pace.of_judgements(proposals * probe, 2.0 * length.min(JUDGED_TOKENS)),
         pace.of(proposals, PROPOSAL_TOKENS),
         network(
             sampled.len() + own + bought,

@@ -8,10 +8,10 @@ use wolfcheck_shared::{
 };
 
 use super::Rows;
-use crate::{Pace, estimate, estimate::mean_tokens};
-
-/// About as much of a text as a judgement reads.
-const JUDGED_TOKENS: f64 = 700.0;
+use crate::{
+    Pace, estimate,
+    estimate::{JUDGED_TOKENS, mean_tokens},
+};
 
 pub fn cost(study: &Study, train: Option<&Rows>, test: &Rows, pace: Pace) -> Result<Estimate> {
     let (rows, length) = (test.items.rows.len(), mean_tokens(test.texts().into_iter()));

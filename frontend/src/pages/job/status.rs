@@ -36,7 +36,9 @@ pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
     };
     let result = move || {
         let (detector, round) = feed.saved.get()?;
-        let kept = if round == 0 {
+        let kept = if feed.rounds.read().is_empty() {
+            "The detector".to_owned()
+        } else if round == 0 {
             "No round beat the warm start on validation data, so that".to_owned()
         } else {
             format!("Round {round} did best on validation data, and")
