@@ -26,6 +26,7 @@ use crate::{
 };
 
 const FETCH_DEADLINE: Duration = Duration::from_secs(15);
+const REMOTE_REQUESTS_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ProviderChoice {
@@ -104,9 +105,9 @@ pub struct Settings {
     /// Its server's key
     #[arg(long, global = true)]
     attacker_key: Option<String>,
-    /// How many requests the server gets at once
-    #[arg(long, global = true, value_parser = positive(), default_value_t = 4)]
-    llm_concurrency: usize,
+    /// How many requests the LLM gets at once [default: 4 for a server, 1 for the embedded LLM]
+    #[arg(long, global = true, value_parser = positive())]
+    llm_concurrency: Option<usize>,
     /// These settings as variables, for child processes.
     #[arg(skip)]
     pub variables: Vec<(String, OsString)>,
@@ -216,17 +217,17 @@ impl Settings {
             .llm_model
             .clone()
             .context("--llm-url needs --llm-model, the name of a model on that server")?;
-        let remote = Remote::new(url, model, self.llm_key.clone(), self.llm_concurrency)?;
-        Ok(ChosenLlm {
-            host: Some(remote.host()),
-            llm: Arc::new(remote),
-            pace: Pace::remote(self.llm_concurrency),
-        })
+        let at_once = self.llm_concurrency.unwrap_or(REMOTE_REQUESTS_AT_ONCE);
+        let remote = Remote::new(url, model, self.llm_key.clone(), at_once)?;
+        Ok(ChosenLlm { host: Some(remote.host()), llm: Arc::new(remote), pace: Pace::remote(at_once) })
     }
 
     pub fn embedded_llm(&self, model: &str) -> Embedded {
         let (settings, source) = (self.clone(), model.to_owned());
-        Embedded::new(model.to_owned(), move || Ok(settings.child(&["embedded-llm", "--", &source])))
+        let at_once = self.llm_concurrency.unwrap_or(1).min(embedded::MOST_AT_ONCE);
+        Embedded::new(model.to_owned(), at_once, move || {
+            Ok(settings.child(&["embedded-llm", "--", &source, &at_once.to_string()]))
+        })
     }
 
     /// This binary again, with the same settings.

@@ -48,22 +48,33 @@ fn a_rewrite_is_streamed_cleaned_judged_and_not_stored() {
     );
 }
 
+fn written(events: Vec<Value>) -> String {
+    let texts = events.iter().filter(|event| event["type"] == "text");
+    texts.map(|event| event["text"].as_str().unwrap()).collect()
+}
+
 #[test]
 fn the_embedded_model_writes_english_and_can_be_stopped() {
     let server = Sandbox::default().with("WOLFCHECK_LLM_MODEL", SMALL_MODEL).serve();
     let rewrite = || ask(&server, "The mayor opened a new library on Monday.", "Make it formal.");
-    let written = |events: Vec<Value>| {
-        events
-            .iter()
-            .filter(|event| event["type"] == "text")
-            .map(|event| event["text"].as_str().unwrap())
-            .collect::<String>()
-    };
     let whole = written(rewrite().until(is_last));
     assert!(whole.contains("library"), "{whole}");
 
     rewrite().until(|event| event["type"] == "text");
     assert_eq!(written(rewrite().until(is_last)), whole);
+}
+
+#[test]
+fn the_embedded_model_keeps_replies_apart_that_it_writes_side_by_side() {
+    let sandbox = Sandbox::default().with("WOLFCHECK_LLM_MODEL", SMALL_MODEL);
+    let server = sandbox.with("WOLFCHECK_LLM_CONCURRENCY", "2").serve();
+    let places = ["library", "hospital", "museum"];
+    let sockets = places
+        .map(|place| ask(&server, &format!("The mayor opened a new {place} on Monday."), "Make it formal."));
+    for (place, mut socket) in places.into_iter().zip(sockets) {
+        let reply = written(socket.until(is_last));
+        assert!(places.iter().all(|other| reply.contains(other) == (*other == place)), "{place}: {reply}");
+    }
 }
 
 #[test]

@@ -65,7 +65,7 @@ enum Command {
     /// Check inference, training and the embedded LLM, with no network
     Doctor,
     #[command(hide = true)]
-    EmbeddedLlm { model: String },
+    EmbeddedLlm { model: String, at_once: usize },
     #[command(hide = true)]
     ReadDocument { wanted: documents::Wanted },
 }
@@ -94,9 +94,9 @@ pub fn run() -> Result<()> {
         Command::Study(args) => study::run(*args, &settings, output),
         Command::Detectors(args) => detectors::run(args, &settings, output),
         Command::Worker(args) => worker::work(args, settings),
-        Command::EmbeddedLlm { model } => {
-            embedded::serve_parent(|| embedded::provide_gguf(&model, &settings.hub(), &settings.cache_dir))
-        }
+        Command::EmbeddedLlm { model, at_once } => embedded::serve_parent(at_once, || {
+            embedded::provide_gguf(&model, &settings.hub(), &settings.cache_dir)
+        }),
         Command::Doctor => doctor::run(&settings, output),
     }
 }
