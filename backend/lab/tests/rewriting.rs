@@ -48,6 +48,8 @@ fn only_the_article_is_kept() {
         "Sure, here you go:\n```\nBRIDGE SHUT: chaos!\n```",
         "BRIDGE SHUT: chaos!\n\n---\n(Note: I used a punchier tone.)\nLet me know if you want more.",
         "BRIDGE SHUT: chaos!\n\nThis version uses a tabloid style.",
+        "BRIDGE SHUT: chaos!\n\nRewrite the text in the style of a tabloid.",
+        "The bridge was closed: https://example.org\n\nRewritten text:\n\n\"BRIDGE SHUT: chaos!\"",
         "Make it punchy.</think>BRIDGE SHUT: chaos!",
     ] {
         assert_eq!(rewritten(ARTICLE, |_| saying(reply)).as_deref(), Ok("BRIDGE SHUT: chaos!"), "{reply}");

@@ -23,8 +23,18 @@ const SHOP_TALK: &[&str] =
     &["version", "rewrit", "restyl", "revised", "style", " tone", " text", "would report"];
 const FAREWELLS: &[&str] = &["i hope this", "hope this helps", "let me know", "feel free", "would you like"];
 /// These open a closing remark if it also talks shop.
-const REMARKS: &[&str] =
-    &["note", "this ", "the rewrit", "the revis", "in this ", "i've ", "i have ", "i kept", "i used"];
+const REMARKS: &[&str] = &[
+    "note",
+    "this ",
+    "rewrit",
+    "the rewrit",
+    "the revis",
+    "in this ",
+    "i've ",
+    "i have ",
+    "i kept",
+    "i used",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unusable {
@@ -69,6 +79,12 @@ pub fn clean(reply: &str, original: &str) -> Result<String, Unusable> {
 
     let answer = without_reasoning(reply);
     let is_refusal = opens_with(answer, REFUSALS);
+    // A small model may copy the text first, and then announce its rewrite.
+    let announced = answer.rmatch_indices('\n').find_map(|(at, _)| {
+        let (lead, rest) = answer[at + 1..].split_once(':')?;
+        (opens_with(lead, &["rewritten"]) && !lead.contains('\n')).then_some(rest)
+    });
+    let answer = announced.unwrap_or(answer);
     // The model's introduction ends in a colon, on a line of its own or before the article.
     let answer = match answer.split_once(':') {
         Some((lead, rest)) if lead.len() < 160 && lead.lines().count() <= 3 && talks_shop(lead) => {
