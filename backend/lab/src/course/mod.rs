@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use wolfcheck_shared::{
     chat::Llm,
     method::Method,
-    recipe::Recipe,
+    recipe::{Depth, HeadKind, Recipe},
     styles::OUTLETS,
     training::{Event, Round},
 };
@@ -101,9 +101,10 @@ impl<'a> Course<'a> {
         let mut rng = ChaCha8Rng::seed_from_u64(self.recipe.seed);
         rng.set_stream(number as u64);
         let syllabus = tutor.prepare(self, Turn { name: name.clone(), history, student, rng: &mut rng })?;
-        let loss = match number {
-            0 => student.warm_start(&syllabus.lessons)?,
-            _ => student.train_epoch(&format!("{name}: training"), &syllabus.lessons, rng.random())?,
+        let loss = if number == 0 || self.refits() {
+            student.warm_start(&syllabus.lessons)?
+        } else {
+            student.train_epoch(&format!("{name}: training"), &syllabus.lessons, rng.random())?
         };
         let samples = syllabus.rewrites.iter().step_by(syllabus.rewrites.len().div_ceil(SAMPLES).max(1));
         Ok(Round {
@@ -120,6 +121,12 @@ impl<'a> Course<'a> {
             perplexity: None,
             candidates: syllabus.candidates,
         })
+    }
+
+    /// One epoch hardly moves a head that is fitted already. With every rewrite so far, it can be fitted anew.
+    fn refits(&self) -> bool {
+        let Recipe { recall, depth, head, .. } = *self.recipe;
+        self.method == Method::Adstyle && recall && depth == Depth::Head && head == HeadKind::Linear
     }
 
     /// Half of the rows go to a sober outlet and half to a tabloid, whatever their label.
