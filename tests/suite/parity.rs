@@ -11,7 +11,12 @@ use wolfcheck_detect::{
     hub::{self, Hub},
 };
 
-use crate::studies::materials::{png, write_elmo};
+use crate::{
+    published::is_withheld,
+    studies::materials::{png, write_elmo},
+};
+
+const MODERNBERT: &str = "answerdotai/ModernBERT-base";
 
 fn on_each_provider() -> Vec<Encoders> {
     let path = |variable| PathBuf::from(env::var_os(variable).expect("./run test sets this"));
@@ -23,9 +28,12 @@ fn on_each_provider() -> Vec<Encoders> {
 
 #[test]
 fn outputs_match_transformers() {
-    let cases: Vec<Value> =
+    let mut cases: Vec<Value> =
         serde_json::from_str(include_str!("../fixtures/transformers_reference.json")).unwrap();
     assert_eq!(cases.len(), 8);
+    if is_withheld(MODERNBERT) {
+        cases.retain(|case| case["encoder"] != MODERNBERT);
+    }
 
     for encoders in on_each_provider() {
         for case in &cases {

@@ -9,8 +9,20 @@ use rust_embed::Embed;
 use super::error::ApiError;
 
 /// The addresses that the front end's router knows.
-const PAGES: [&str; 11] =
-    ["", "attack", "many", "reviews", "datasets", "detectors", "join", "sign-in", "team", "train", "jobs"];
+const PAGES: [&str; 12] = [
+    "",
+    "attack",
+    "many",
+    "reviews",
+    "datasets",
+    "detectors",
+    "join",
+    "sign-in",
+    "team",
+    "train",
+    "evaluate",
+    "jobs",
+];
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]

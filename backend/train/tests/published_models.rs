@@ -67,7 +67,7 @@ fn the_tagger_keeps_only_names() {
 #[test]
 fn shuffled_words_perplex_a_masked_model() {
     let encoders = encoders();
-    let model = MaskedModel::open(&encoders, "google/bert_uncased_L-2_H-128_A-2").unwrap().unwrap();
+    let model = MaskedModel::open(&encoders, &Recipe::default().encoder).unwrap().unwrap();
     let [plain, shuffled] = [
         "He was born in the city of New York, and he went to the University of London at the age of 18.",
         "Of York went he 18 the, in London to age was at city the and born New of he University of the.",

@@ -132,3 +132,62 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use llama_cpp_2::model::params::LlamaModelParams;
+
+    use super::*;
+    use crate::embedded::write_generated_model;
+
+    fn ask(engine: &mut Engine, questions: &[&str]) {
+        for (id, &question) in (0..).zip(questions) {
+            let request = Request {
+                system: "Be brief.".into(),
+                user: question.into(),
+                grammar: Some("root ::= [a-z]{12}".into()),
+                max_tokens: 16,
+                ..Request::default()
+            };
+            assert!(engine.accept(id, &request).unwrap().is_none());
+        }
+    }
+
+    fn replies(engine: &mut Engine) -> Vec<String> {
+        let mut replies = BTreeMap::new();
+        while !engine.is_idle() {
+            for news in engine.step().unwrap() {
+                if let FromChild::Done(id, reply) = news {
+                    replies.insert(id, reply.text);
+                }
+            }
+        }
+        replies.into_values().collect()
+    }
+
+    #[test]
+    fn a_reply_is_the_same_beside_others_and_after_one_that_was_stopped() {
+        let (folder, mut backend) = (tempfile::tempdir().unwrap(), LlamaBackend::init().unwrap());
+        backend.void_logs();
+        let file = write_generated_model(folder.path()).unwrap();
+        let model = LlamaModel::load_from_file(&backend, file, &LlamaModelParams::default()).unwrap();
+        let questions = ["Who opened the library?", "1 + 2 = 3; 4 + 5 = 9", "ZEBRAS, ZEBRAS, ZEBRAS!"];
+        let alone = questions.map(|question| {
+            let mut engine = Engine::new(&backend, &model, 1).unwrap();
+            ask(&mut engine, &[question]);
+            replies(&mut engine).remove(0)
+        });
+        assert!(alone[0] != alone[1] && alone[1] != alone[2] && alone[0] != alone[2], "{alone:?}");
+
+        let mut engine = Engine::new(&backend, &model, 2).unwrap();
+        ask(&mut engine, &questions);
+        assert_eq!(replies(&mut engine), alone);
+
+        ask(&mut engine, &questions);
+        while engine.step().unwrap().is_empty() {}
+        engine.stop(0);
+        assert_eq!(replies(&mut engine), alone[1..]);
+    }
+}

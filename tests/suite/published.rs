@@ -1,0 +1,18 @@
+//! Published models that a mirror of the hub may withhold.
+
+use std::io::{self, Write};
+
+use reqwest::{StatusCode, blocking::Client};
+use wolfcheck_detect::hub::{self, Hub};
+
+/// Only a refusal counts, so a hub that cannot be reached still fails the test.
+pub fn is_withheld(repository: &str) -> bool {
+    let url = Hub::new(hub::DEFAULT_URL).url_of(repository, "main", "config.json");
+    let is_refused =
+        Client::new().head(url).send().is_ok_and(|answer| answer.status() == StatusCode::FORBIDDEN);
+    if is_refused {
+        // Unlike `eprintln!`, this shows when the test passes.
+        writeln!(io::stderr(), "SKIPPED: the checks on {repository}, which the hub refuses").unwrap();
+    }
+    is_refused
+}
