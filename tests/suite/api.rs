@@ -145,7 +145,7 @@ fn word_swaps_use_the_neighbours_that_the_server_supplies() {
 #[test]
 fn the_pages_are_inside_the_binary() {
     let server = Server::start();
-    for (path, status) in [("/", 200), ("/attack", 200), ("/nowhere", 404)] {
+    for (path, status) in [("/", 200), ("/attack", 200), ("/evaluate", 200), ("/nowhere", 404)] {
         let response = server.get(path);
         assert_eq!(response.status(), status);
         assert!(response.text().unwrap().contains(".wasm"));

@@ -12,7 +12,8 @@ pub fn is_withheld(repository: &str) -> bool {
         Client::new().head(url).send().is_ok_and(|answer| answer.status() == StatusCode::FORBIDDEN);
     if is_refused {
         // Unlike `eprintln!`, this shows when the test passes.
-        writeln!(io::stderr(), "SKIPPED: the checks on {repository}, which the hub refuses").unwrap();
+        let notice = format!("SKIPPED: the checks on {repository}, which the hub refuses\n");
+        io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     is_refused
 }
