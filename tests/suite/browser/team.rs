@@ -92,7 +92,7 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
     browser.click("Check article");
     browser.wait_for_text("#verdict h2", "deceptive news");
     assert!(
-        ["mine, on", "Trained by the adstyle method"]
+        ["mine, on", "Trained by the AdStyle method"]
             .iter()
             .all(|part| browser.text("#verdict").contains(part))
     );
