@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use wolfcheck_detect::{Detector, Provider, WordSpace, encoder::Encoders};
+use wolfcheck_detect::{Detector, Provider, WordSpace, bundle::Bundle, encoder::Encoders};
 use wolfcheck_shared::{
     api::{STARTER_HARDENED, STARTER_PLAIN},
     attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words},
@@ -15,9 +15,12 @@ use crate::shelf::Shelf;
 /// A fine-tuned detector holds an encoder of its own in memory.
 const MOST_OPEN: usize = 6;
 
+type Opener = fn(Bundle, &Encoders, usize) -> Result<Detector>;
+
 pub struct Catalog {
     shelf: Shelf,
     encoders: Encoders,
+    opener: Opener,
     max_tokens: usize,
     live: Mutex<String>,
     open: Mutex<HashMap<String, Arc<Detector>>>,
@@ -25,10 +28,11 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(shelf: Shelf, encoders: Encoders, max_tokens: usize, live: String) -> Self {
+    pub fn new(shelf: Shelf, encoders: Encoders, opener: Opener, max_tokens: usize, live: String) -> Self {
         Self {
             shelf,
             encoders,
+            opener,
             max_tokens,
             live: Mutex::new(live),
             open: Mutex::default(),
@@ -64,7 +68,7 @@ impl Catalog {
         if let Some(detector) = self.open.lock().get(id) {
             return Ok(detector.clone());
         }
-        let detector = Detector::open(self.shelf.load(id)?, &self.encoders, self.max_tokens)
+        let detector = (self.opener)(self.shelf.load(id)?, &self.encoders, self.max_tokens)
             .with_context(|| format!("The detector {id} cannot be used"))?;
         let mut open = self.open.lock();
         if open.len() >= MOST_OPEN {

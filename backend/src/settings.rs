@@ -5,7 +5,7 @@ use std::{env, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
 use wolfcheck_detect::{
-    Provider, Runtime,
+    Detector, Provider, Runtime,
     encoder::Encoders,
     hub::{self, Hub},
 };
@@ -36,6 +36,13 @@ pub enum ProviderChoice {
     Cuda,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum PrecisionChoice {
+    /// int8 on the CPU, for a detector that bears it
+    Auto,
+    Fp32,
+}
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Settings")]
 pub struct Settings {
@@ -48,6 +55,9 @@ pub struct Settings {
     /// Where inference and training run
     #[arg(long, global = true, default_value = "auto")]
     pub provider: ProviderChoice,
+    /// How verdicts are computed. Training and studies always use fp32
+    #[arg(long, global = true, default_value = "auto")]
+    precision: PrecisionChoice,
     /// The ONNX Runtime library
     #[arg(long, global = true, default_value = "libonnxruntime.so")]
     pub onnxruntime: PathBuf,
@@ -157,7 +167,16 @@ impl Settings {
     }
 
     pub fn catalog(&self) -> Result<Catalog> {
-        Ok(Catalog::new(self.shelf(), self.encoders()?, self.max_tokens, self.live_detector()?))
+        let open = match self.precision {
+            PrecisionChoice::Auto => Detector::open_quickest,
+            PrecisionChoice::Fp32 => Detector::open,
+        };
+        Ok(Catalog::new(self.shelf(), self.encoders()?, open, self.max_tokens, self.live_detector()?))
+    }
+
+    /// For studies, in which stored detectors and newly trained ones must be scored alike.
+    pub fn fp32_catalog(&self) -> Result<Catalog> {
+        Self { precision: PrecisionChoice::Fp32, ..self.clone() }.catalog()
     }
 
     /// Do not call this from an async task.

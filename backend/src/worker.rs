@@ -32,6 +32,7 @@ use crate::{
     study::{Classifiers, Site, TRAINEES_FILE},
 };
 
+const LOWEST_PRIORITY: i32 = 19;
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 const DISK_RETRY: Duration = Duration::from_secs(3);
 /// Each report is a row, and also the moment at which a cancellation is noticed.
@@ -70,13 +71,15 @@ pub fn keep_one_running(settings: Settings) {
 }
 
 pub fn work(args: WorkerArgs, settings: Settings) -> Result<()> {
+    // Checks come first. On Linux this reaches only the threads and children that start later.
+    rustix::process::setpriority_process(None, LOWEST_PRIORITY)?;
     if args.until_input_closes {
         thread::spawn(|| {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
             process::exit(0);
         });
     }
-    let (catalog, runtime) = (settings.catalog()?, Runtime::new()?);
+    let (catalog, runtime) = (settings.fp32_catalog()?, Runtime::new()?);
     let store = runtime.block_on(Store::open(&settings.data_dir))?;
     let worker =
         Arc::new(Worker { catalog, handle: runtime.handle().clone(), store: store.clone(), settings });

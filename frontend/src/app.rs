@@ -1,5 +1,7 @@
 //! The frame around every page, and what the pages share.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 use leptos_router::{
     components::{A, Redirect, Route, Router, Routes},
@@ -51,6 +53,16 @@ impl Session {
     }
 }
 
+/// The visitors' build loads the address anew, and the server answers with the whole one.
+fn if_built(page: impl FnOnce() -> AnyView) -> AnyView {
+    if cfg!(feature = "team") {
+        return page();
+    }
+    // By then the router has put the new address in place.
+    set_timeout(|| drop(window().location().reload()), Duration::ZERO);
+    ().into_any()
+}
+
 #[component]
 pub fn App() -> impl IntoView {
     let server = Remote::new(|| Some(async { Ok((api::status().await?, api::detectors().await?)) }));
@@ -87,19 +99,19 @@ pub fn App() -> impl IntoView {
             </header>
             <main>
                 {server.problem()}
-                <Routes fallback=MissingPage>
+                <Routes fallback=|| if_built(|| MissingPage().into_any())>
                     <Route path=path!("/") view=CheckPage />
                     <Route path=path!("/many") view=ManyPage />
                     <Route path=path!("/attack") view=AttackPage />
-                    <Route path=path!("/join") view=JoinPage />
-                    <Route path=path!("/sign-in") view=|| for_members(|| view! { <Redirect path="/train" /> }.into_any()) />
-                    <Route path=path!("/datasets") view=|| for_members(|| DatasetsPage().into_any()) />
-                    <Route path=path!("/train") view=|| for_members(|| TrainPage().into_any()) />
-                    <Route path=path!("/evaluate") view=|| for_members(|| EvaluatePage().into_any()) />
-                    <Route path=path!("/jobs/:id") view=|| for_members(|| JobPage().into_any()) />
-                    <Route path=path!("/detectors") view=|| for_members(|| DetectorsPage().into_any()) />
-                    <Route path=path!("/reviews") view=|| for_members(|| ReviewsPage().into_any()) />
-                    <Route path=path!("/team") view=|| for_members(|| TeamPage().into_any()) />
+                    <Route path=path!("/join") view=|| if_built(|| JoinPage().into_any()) />
+                    <Route path=path!("/sign-in") view=|| if_built(|| for_members(|| view! { <Redirect path="/train" /> }.into_any())) />
+                    <Route path=path!("/datasets") view=|| if_built(|| for_members(|| DatasetsPage().into_any())) />
+                    <Route path=path!("/train") view=|| if_built(|| for_members(|| TrainPage().into_any())) />
+                    <Route path=path!("/evaluate") view=|| if_built(|| for_members(|| EvaluatePage().into_any())) />
+                    <Route path=path!("/jobs/:id") view=|| if_built(|| for_members(|| JobPage().into_any())) />
+                    <Route path=path!("/detectors") view=|| if_built(|| for_members(|| DetectorsPage().into_any())) />
+                    <Route path=path!("/reviews") view=|| if_built(|| for_members(|| ReviewsPage().into_any())) />
+                    <Route path=path!("/team") view=|| if_built(|| for_members(|| TeamPage().into_any())) />
                 </Routes>
             </main>
             <footer><p>{about}</p></footer>

@@ -143,6 +143,27 @@ fn word_swaps_use_the_neighbours_that_the_server_supplies() {
 }
 
 #[test]
+fn visitors_get_a_smaller_build_in_brotli() {
+    let server = Server::start();
+    let size = |page: &str, accepted: &str, expected: Option<&str>| {
+        let html = server.get(page).text().unwrap();
+        let wasm = html.split(['"', '\'']).find(|part| part.ends_with(".wasm")).unwrap();
+        let request = server.client.get(format!("{}{wasm}", server.url)).header("accept-encoding", accepted);
+        let response = request.send().unwrap();
+        assert_eq!(response.headers()["content-type"], "application/wasm");
+        assert_eq!(response.headers().get("content-encoding").map(|name| name.to_str().unwrap()), expected);
+        response.bytes().unwrap().len()
+    };
+    let sizes = [
+        size("/", "gzip, br", Some("br")),
+        size("/", "gzip, br;q=0", Some("gzip")),
+        size("/", "identity", None),
+        size("/train", "identity", None),
+    ];
+    assert!(sizes.is_sorted_by(|a, b| a < b), "{sizes:?}");
+}
+
+#[test]
 fn the_pages_are_inside_the_binary() {
     let server = Server::start();
     for (path, status) in [("/", 200), ("/attack", 200), ("/evaluate", 200), ("/nowhere", 404)] {

@@ -12,6 +12,7 @@ mod jobs;
 mod llm;
 mod mock_llm;
 mod parity;
+mod precision;
 mod published;
 mod reviews;
 mod rivals;

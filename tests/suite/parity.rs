@@ -18,7 +18,8 @@ use crate::{
 
 const MODERNBERT: &str = "answerdotai/ModernBERT-base";
 
-fn on_each_provider() -> Vec<Encoders> {
+/// The CPU comes last.
+pub fn on_each_provider() -> Vec<Encoders> {
     let path = |variable| PathBuf::from(env::var_os(variable).expect("./run test sets this"));
     static CPU: OnceLock<Runtime> = OnceLock::new();
     let cpu = CPU.get_or_init(|| Runtime::load(&path("WOLFCHECK_ONNXRUNTIME")).unwrap()).clone();

@@ -129,7 +129,7 @@ fn a_detector_in_the_first_format_answers_as_it_did() {
     let sandbox = Sandbox::default();
     let card = sandbox.json("detectors starter-plain");
     sandbox.write("probe.txt", card["probes"][1]["text"].as_str().unwrap());
-    let verdict = sandbox.json("check probe.txt --detector starter-plain");
+    let verdict = sandbox.json("check probe.txt --detector starter-plain --precision fp32");
     assert_eq!((&card["format_version"], &verdict["label"]), (&json!(1), &json!("fake")));
     let [now, then] = [&verdict["probabilities"]["fake"], &card["probes"][1]["probabilities"][0]]
         .map(|share| share.as_f64().unwrap());

@@ -11,8 +11,9 @@ use wolfcheck_shared::{
 };
 
 use crate::{
+    Pooling, Precision, Provider,
     bundle::{Bundle, Card, Components, Model},
-    encoder::{Encoder, Encoders},
+    encoder::{Encoder, Encoders, NoInt8},
     ensemble::vote,
     head::Head,
     highlights,
@@ -22,6 +23,11 @@ use crate::{
 
 /// How far a probe's probability may lie from the one on the card.
 const DRIFT_TOLERANCE: f64 = 0.005;
+const INT8_DRIFT_TOLERANCE: f64 = 0.03;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Drift(String);
 
 /// A text, and the file of its picture.
 #[derive(Clone, Copy)]
@@ -51,11 +57,30 @@ enum Scorer {
 }
 
 impl Detector {
-    /// Scores the card's probes, which also warms the encoder.
+    /// In fp32. It scores the card's probes, which also warms the encoder.
     pub fn open(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
+        Self::open_in(Precision::Fp32, bundle, encoders, max_tokens)
+    }
+
+    /// In int8 on the CPU, if it averages its tokens' states, in which rounding evens out, and its probes hold.
+    pub fn open_quickest(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
+        let averages = matches!(&bundle.card.components, Components::Head { reading, .. } if reading.pooling == Pooling::Mean);
+        if averages && encoders.runtime().provider() == Provider::Cpu {
+            match Self::open_in(Precision::Int8, bundle.clone(), encoders, max_tokens) {
+                Err(error) if error.is::<Drift>() => {
+                    tracing::info!("{} runs in fp32, as int8 moves its scores too far", bundle.card.id);
+                }
+                Err(error) if error.is::<NoInt8>() => {}
+                outcome => return outcome,
+            }
+        }
+        Self::open(bundle, encoders, max_tokens)
+    }
+
+    fn open_in(precision: Precision, bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
         let Bundle { card, model, encoder_files } = bundle;
-        let encoder =
-            card.components.encoder().map(|id| encoders.open(id, encoder_files.as_deref())).transpose()?;
+        let open = |id| encoders.open_in(precision, id, encoder_files.as_deref());
+        let encoder = card.components.encoder().map(open).transpose()?;
         let scorer = match (model, &card.components, encoder) {
             (Model::Head(weights), Components::Head { reading, .. }, Some(encoder)) => {
                 Scorer::Head(Head::new(weights, encoder, *reading, max_tokens)?)
@@ -69,11 +94,12 @@ impl Detector {
             _ => bail!("The card and the weights are of different kinds"),
         };
         let detector = Self { card, scorer };
-        detector.check_probes(encoders)?;
+        detector.check_probes(precision, encoders)?;
         Ok(detector)
     }
 
-    fn check_probes(&self, encoders: &Encoders) -> Result<()> {
+    fn check_probes(&self, precision: Precision, encoders: &Encoders) -> Result<()> {
+        let tolerance = if precision == Precision::Int8 { INT8_DRIFT_TOLERANCE } else { DRIFT_TOLERANCE };
         for probe in &self.card.probes {
             let found = match &self.scorer {
                 Scorer::Head(head) => head.unbounded_probabilities(&probe.text)?,
@@ -83,15 +109,14 @@ impl Detector {
                 format!(", or delete {} to have the graph built again", encoder.folder().display())
             });
             ensure!(
-                found
-                    .iter()
-                    .zip(&probe.probabilities)
-                    .all(|(now, then)| (now - then).abs() <= DRIFT_TOLERANCE),
-                "Its scores have drifted: on {} a probe text gets {found:.3?}, but the card says {:.3?}. Run \
+                found.iter().zip(&probe.probabilities).all(|(now, then)| (now - then).abs() <= tolerance),
+                Drift(format!(
+                    "Its scores have drifted: on {} a probe text gets {found:.3?}, but the card says {:.3?}. Run \
                  `wolfcheck doctor`, try --provider cpu{}",
-                encoders.runtime().provider(),
-                probe.probabilities,
-                graph.unwrap_or_default()
+                    encoders.runtime().provider(),
+                    probe.probabilities,
+                    graph.unwrap_or_default()
+                ))
             );
         }
         Ok(())

@@ -27,5 +27,5 @@ pub use self::{
     detector::{Detector, Post},
     features::{Features, Featurizer, Pooling, Prepared, Reading},
     neighbours::WordSpace,
-    runtime::{Provider, Runtime},
+    runtime::{Precision, Provider, Runtime},
 };

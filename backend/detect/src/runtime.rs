@@ -25,6 +25,22 @@ impl fmt::Display for Provider {
     }
 }
 
+/// Of an encoder's matrix products.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Precision {
+    Fp32,
+    Int8,
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Fp32 => "fp32",
+            Self::Int8 => "int8",
+        })
+    }
+}
+
 /// The loaded library with a provider that is known to start. Load one for each process, and clone it.
 #[derive(Clone)]
 pub struct Runtime {
@@ -78,6 +94,7 @@ impl Runtime {
         // Without `error_on_failure`, ort falls back to the CPU and says nothing.
         let builder =
             Session::builder(&self.environment)?.with_execution_providers([provider.error_on_failure()]);
-        builder.map_err(|error| anyhow!("{error}"))
+        // Without VNNI, the quickest int8 instruction would overflow.
+        builder.and_then(SessionBuilder::with_precise_qmm).map_err(|error| anyhow!("{error}"))
     }
 }

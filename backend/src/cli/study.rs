@@ -103,7 +103,7 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
         Allowed(vec![Network::new(Ipv4Addr::UNSPECIFIED, 0)?, Network::new(Ipv6Addr::UNSPECIFIED, 0)?]);
     let site = Site {
         settings,
-        catalog: &settings.catalog()?,
+        catalog: &settings.fp32_catalog()?,
         classifiers: Classifiers::new(anywhere, args.classifier_key.clone(), runtime.handle().clone())?,
         folder: folder.clone(),
         is_confined: false,

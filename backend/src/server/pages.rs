@@ -23,6 +23,8 @@ const PAGES: [&str; 12] = [
     "evaluate",
     "jobs",
 ];
+/// These get the smaller build, which has no other page.
+const VISITORS_PAGES: [&str; 3] = ["/", "/attack", "/many"];
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]
@@ -34,13 +36,13 @@ pub async fn serve_page(method: Method, uri: Uri, headers: HeaderMap) -> Result<
     if section == "api" || !matches!(method, Method::GET | Method::HEAD) {
         return Err(ApiError::NotFound);
     }
-    let (status, file) = match Assets::get(path) {
-        Some(file) => (StatusCode::OK, file),
-        None => {
-            let status = if PAGES.contains(&section) { StatusCode::OK } else { StatusCode::NOT_FOUND };
-            (status, Assets::get("index.html").ok_or(ApiError::NotFound)?)
-        }
+    let (status, name) = match Assets::get(path) {
+        Some(_) => (StatusCode::OK, path),
+        None if VISITORS_PAGES.contains(&uri.path()) => (StatusCode::OK, "visitors.html"),
+        None if PAGES.contains(&section) => (StatusCode::OK, "index.html"),
+        None => (StatusCode::NOT_FOUND, "index.html"),
     };
+    let file = Assets::get(name).ok_or(ApiError::NotFound)?;
     // Weak, because compression changes the bytes.
     let tag = format!("W/\"{}\"", hex::encode(&file.metadata.sha256_hash()[..12]));
     if status == StatusCode::OK && headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
@@ -52,5 +54,17 @@ pub async fn serve_page(method: Method, uri: Uri, headers: HeaderMap) -> Result<
         (header::CACHE_CONTROL, "no-cache"),
         (header::ETAG, &tag),
     ];
-    Ok((status, described, file.data.clone()).into_response())
+    Ok(match Assets::get(&format!("{name}.br")).filter(|_| takes_brotli(&headers)) {
+        Some(packed) => {
+            let encoded = [(header::CONTENT_ENCODING, "br"), (header::VARY, "accept-encoding")];
+            (status, described, encoded, packed.data).into_response()
+        }
+        None => (status, described, file.data.clone()).into_response(),
+    })
+}
+
+/// Any other client is left to the layer that compresses with gzip.
+fn takes_brotli(headers: &HeaderMap) -> bool {
+    let accepted = headers.get(header::ACCEPT_ENCODING).and_then(|list| list.to_str().ok());
+    accepted.is_some_and(|list| list.split(',').any(|encoding| encoding.trim() == "br"))
 }

@@ -12,14 +12,15 @@ use crate::{
 };
 
 /// The page, or the sign-in form in its place.
-pub fn for_members(page: fn() -> AnyView) -> impl IntoView {
+pub fn for_members(page: fn() -> AnyView) -> AnyView {
     let session: Session = expect_context();
     let is_signed_in = Memo::new(move |_| session.member.value().map(|member| member.is_some()));
-    move || {
+    let shown = move || {
         is_signed_in
             .get()
             .map(|is_signed_in| untrack(if is_signed_in { page } else { || SignInPage().into_any() }))
-    }
+    };
+    shown.into_any()
 }
 
 #[component]

@@ -1,6 +1,7 @@
 //! The starter and its recipe against their targets. Run it with `./run measure DATA [PART…]`.
 
 mod highlights;
+mod int8;
 mod table;
 
 use std::{env, os::unix::fs::symlink, path::PathBuf, process::ExitCode};
@@ -18,12 +19,13 @@ const SEEDS: u64 = 5;
 
 type Part = fn(&Sandbox, &mut Table);
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("starter", starter),
     ("politifact", politifact_alone),
     ("left-out", gossip_left_out),
     ("highlights", highlights::removal),
     ("constraint", constraint),
+    ("int8", int8::against_fp32),
 ];
 
 fn main() -> ExitCode {
@@ -42,7 +44,8 @@ fn main() -> ExitCode {
         );
         return ExitCode::from(2);
     }
-    let sandbox = Sandbox::default();
+    // So that the figures do not depend on the machine's rounding.
+    let sandbox = Sandbox::default().with("WOLFCHECK_PRECISION", "fp32");
     FOLDERS.iter().for_each(|folder| symlink(data.join(folder), sandbox.path(folder)).unwrap());
     sandbox.write("not-news.jsonl", NOT_NEWS);
 

@@ -1,11 +1,12 @@
 //! The graph of BERT, DistilBERT and RoBERTa.
 
 use anyhow::Result;
-use ndarray::{Axis, concatenate};
+use ndarray::{Array1, Axis, concatenate};
 
 use super::{
-    checkpoint::{Checkpoint, Layer, Linear, Norm},
+    checkpoint::{Checkpoint, Layer, Norm},
     graph::{INPUT, WORD_EMBEDDINGS},
+    int8::Range,
     onnx::Attribute,
     writer::Writer,
 };
@@ -43,25 +44,34 @@ impl Bert<'_, '_> {
     /// Each bias is left to the fused operator that follows its product.
     fn layer(&mut self, layer: &Layer, states: &str) -> Result<String> {
         let projections = [&layer.query, &layer.key, &layer.value];
-        let weight =
-            self.writer.weight(&concatenate(Axis(1), &projections.map(|part| part.weight.view()))?)?;
+        let weight = concatenate(Axis(1), &projections.map(|part| part.weight.view()))?;
         let bias = self.writer.weight(&concatenate(Axis(0), &projections.map(|part| part.bias.view()))?)?;
+        let projected = self.writer.multiply(states, &weight, Range::Window)?;
+        let [query, key, value] = self.writer.split(&projected);
         let heads = Some(Attribute::count("num_heads", self.heads));
-        let context = self.writer.fused("Attention", &[states, &weight, &bias], heads);
-        let attended = self.add_and_norm(&context, &layer.attention_output, states, &layer.attention_norm)?;
+        let context = self.writer.fused("MultiHeadAttention", &[&query, &key, &value, &bias], heads);
+        let output = self.writer.multiply(&context, &layer.attention_output.weight, Range::Window)?;
+        let attended =
+            self.add_and_norm(&output, &layer.attention_output.bias, states, &layer.attention_norm)?;
 
-        let expanded = self.writer.multiply(&attended, &layer.expand.weight)?;
+        let expanded = self.writer.multiply(&attended, &layer.expand.weight, Range::Window)?;
         let bias = self.writer.weight(&layer.expand.bias)?;
         let activated = self.writer.fused("BiasGelu", &[&expanded, &bias], None);
-        self.add_and_norm(&activated, &layer.contract, &attended, &layer.output_norm)
+        let contracted = self.writer.multiply(&activated, &layer.contract.weight, Range::Token)?;
+        self.add_and_norm(&contracted, &layer.contract.bias, &attended, &layer.output_norm)
     }
 
-    fn add_and_norm(&mut self, input: &str, linear: &Linear, residual: &str, norm: &Norm) -> Result<String> {
-        let product = self.writer.multiply(input, &linear.weight)?;
+    fn add_and_norm(
+        &mut self,
+        product: &str,
+        bias: &Array1<f32>,
+        residual: &str,
+        norm: &Norm,
+    ) -> Result<String> {
         let [scale, shift] = self.norm(norm)?;
-        let bias = self.writer.weight(&linear.bias)?;
+        let bias = self.writer.weight(bias)?;
         let epsilon = Some(Attribute::real("epsilon", self.epsilon));
-        Ok(self.writer.fused("SkipLayerNormalization", &[&product, residual, &scale, &shift, &bias], epsilon))
+        Ok(self.writer.fused("SkipLayerNormalization", &[product, residual, &scale, &shift, &bias], epsilon))
     }
 
     fn norm(&mut self, norm: &Norm) -> Result<[String; 2]> {

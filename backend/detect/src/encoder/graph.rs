@@ -10,26 +10,26 @@ use super::{
     checkpoint::Checkpoint,
     modernbert,
     onnx::{FLOAT, Graph, INT32, Node, ValueInfo},
-    writer::Writer,
+    writer::{Products, Writer},
 };
 
 pub const GRAPH: &str = "model.onnx";
 pub const INPUT: &str = "input_ids";
 pub const WORD_EMBEDDINGS: &str = "word-embeddings.f32";
 /// Part of a cached graph's name. Raise it when a graph is written in another way.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Writes the embeddings and the first `layers` layers into `folder`, one file for each weight.
-pub fn write(checkpoint: &Checkpoint, layers: usize, folder: &Path) -> Result<()> {
-    let mut writer = Writer { graph: Graph::default(), folder };
+pub fn write(checkpoint: &Checkpoint, layers: usize, products: Products, folder: &Path) -> Result<()> {
+    let mut writer = Writer { graph: Graph::default(), folder, products };
     let states = match checkpoint.architecture.family {
         Family::Modernbert => modernbert::write(&mut writer, checkpoint, layers)?,
         _ => bert::write(&mut writer, checkpoint, layers)?,
     };
+    writer.graph.outputs.insert(0, ValueInfo::tensor(&states, FLOAT, &["batch", "tokens", "width"]));
     let graph = Graph {
         name: "encoder".into(),
         inputs: vec![ValueInfo::tensor(INPUT, INT32, &["batch", "tokens"])],
-        outputs: vec![ValueInfo::tensor(&states, FLOAT, &["batch", "tokens", "width"])],
         ..writer.graph
     };
     Ok(fs::write(folder.join(GRAPH), graph.into_model_bytes())?)

@@ -8,11 +8,18 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
+use ndarray::Array1;
 use parking_lot::Mutex;
+use tempfile::TempDir;
+use wolfcheck_shared::examples::{MIRACLE_CURE, QUIET_HOAX, WIRE_REPORT};
 
-use super::{CONFIG, Encoder, EncoderId, TOKENIZER, checkpoint::Checkpoint, graph, source::Sources};
+use super::{
+    CONFIG, Encoder, EncoderId, TOKENIZER, checkpoint::Checkpoint, graph, int8, source::Sources,
+    writer::Products,
+};
 use crate::{
-    Runtime,
+    Precision, Runtime,
     hub::Hub,
     tensors::Arrays,
     vision::{self, Preparation, Vision},
@@ -58,19 +65,24 @@ impl Encoders {
         self.sources.locate(id, own)
     }
 
-    /// Needs the encoder's own files only the first time.
     pub fn open(&self, id: &EncoderId, own: Option<&Path>) -> Result<Arc<Encoder>> {
+        self.open_in(Precision::Fp32, id, own)
+    }
+
+    /// Needs the encoder's own files only the first time.
+    pub fn open_in(&self, precision: Precision, id: &EncoderId, own: Option<&Path>) -> Result<Arc<Encoder>> {
+        let key = id.key_in(precision);
         // Each encoder has a lock of its own, so that one being downloaded does not hold up the others.
-        let slot = self.open.lock().entry(id.key()).or_default().clone();
+        let slot = self.open.lock().entry(key.clone()).or_default().clone();
         let mut slot = slot.lock();
         if let Some(encoder) = slot.upgrade() {
             return Ok(encoder);
         }
-        let folder = self.graphs.join(format!("v{}-{}", graph::VERSION, id.key()));
+        let folder = self.graphs.join(format!("v{}-{key}", graph::VERSION));
         if !folder.exists() {
-            self.convert(id, &self.files_of(id, own)?, &folder)?;
+            self.convert(id, precision, &self.files_of(id, own)?, &folder)?;
         }
-        let encoder = Encoder::open(&self.runtime, id.clone(), &folder).with_context(|| {
+        let encoder = Encoder::open(&self.runtime, id.clone(), precision, &folder).with_context(|| {
             format!(
                 "Could not open the graph of {}. Delete {} to have it built again",
                 id.source,
@@ -116,19 +128,44 @@ impl Encoders {
         Ok(vision)
     }
 
-    fn convert(&self, id: &EncoderId, files: &Path, folder: &Path) -> Result<()> {
-        tracing::info!("Building the ONNX graph of {}", id.source);
-        fs::create_dir_all(&self.graphs)?;
-        let draft = tempfile::tempdir_in(&self.graphs)?;
-        graph::write(&Checkpoint::open(files)?, id.layers, draft.path())
-            .with_context(|| format!("Could not convert {}", id.source))?;
-        for name in [CONFIG, TOKENIZER] {
-            fs::copy(files.join(name), draft.path().join(name))?;
-        }
+    fn convert(&self, id: &EncoderId, precision: Precision, files: &Path, folder: &Path) -> Result<()> {
+        tracing::info!("Building the {precision} ONNX graph of {}", id.source);
+        let draft = match precision {
+            Precision::Fp32 => self.draft(id, files, Products::Fp32)?,
+            Precision::Int8 => self.draft(id, files, Products::Int8(self.peaks(id, files)?.iter()))?,
+        };
         match fs::rename(draft.path(), folder) {
             // Another process built the same graph meanwhile.
             Err(_) if folder.exists() => Ok(()),
             outcome => Ok(outcome?),
         }
+    }
+
+    fn draft(&self, id: &EncoderId, files: &Path, products: Products) -> Result<TempDir> {
+        fs::create_dir_all(&self.graphs)?;
+        let draft = tempfile::tempdir_in(&self.graphs)?;
+        graph::write(&Checkpoint::open(files)?, id.layers, products, draft.path())
+            .with_context(|| format!("Could not convert {}", id.source))?;
+        for name in [CONFIG, TOKENIZER] {
+            fs::copy(files.join(name), draft.path().join(name))?;
+        }
+        Ok(draft)
+    }
+
+    /// For each product, how large each channel of its input gets on the built-in examples.
+    fn peaks(&self, id: &EncoderId, files: &Path) -> Result<Vec<Array1<f32>>> {
+        let draft = self.draft(id, files, Products::Watched)?;
+        let encoder = Encoder::open(&self.runtime, id.clone(), Precision::Fp32, draft.path())?;
+        let mut peaks: Vec<Array1<f32>> = Vec::new();
+        for text in [WIRE_REPORT, MIRACLE_CURE, QUIET_HOAX] {
+            let mut tokens = encoder.tokenize(text)?;
+            tokens.truncate(encoder.max_window_tokens() - 2);
+            let mut latest = encoder.outputs(&tokens)?[1..].iter().map(int8::peaks_of).collect_vec();
+            for (latest, earlier) in latest.iter_mut().zip(&peaks) {
+                latest.zip_mut_with(earlier, |peak, &earlier| *peak = peak.max(earlier));
+            }
+            peaks = latest;
+        }
+        Ok(peaks)
     }
 }

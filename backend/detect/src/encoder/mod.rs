@@ -4,6 +4,7 @@ pub(crate) mod architecture;
 mod bert;
 pub(crate) mod checkpoint;
 mod graph;
+mod int8;
 mod library;
 mod modernbert;
 pub(crate) mod onnx;
@@ -29,14 +30,14 @@ use quick_cache::{Weighter, sync::Cache};
 use tokenizers::Tokenizer;
 
 use self::architecture::Architecture;
-pub(crate) use self::graph::trial_graph;
+pub(crate) use self::{graph::trial_graph, int8::NoInt8};
 pub use self::{
     library::Encoders,
     source::{EncoderId, FILES},
     tasks::{MaskedModel, Tagger},
     tunable::Tunable,
 };
-use crate::{Pooling, Runtime, digest};
+use crate::{Pooling, Precision, Runtime, digest};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -62,6 +63,7 @@ impl<Key> Weighter<Key, Arc<Pass>> for BySize {
 
 pub struct Encoder {
     id: EncoderId,
+    precision: Precision,
     folder: PathBuf,
     architecture: Architecture,
     tokenizer: Tokenizer,
@@ -74,7 +76,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    fn open(runtime: &Runtime, id: EncoderId, folder: &Path) -> Result<Self> {
+    fn open(runtime: &Runtime, id: EncoderId, precision: Precision, folder: &Path) -> Result<Self> {
         let mut tokenizer =
             Tokenizer::from_file(folder.join(TOKENIZER)).map_err(|error| anyhow!("{TOKENIZER}: {error}"))?;
         // The file may carry its own truncation and padding, and "</s>" in an article is only text.
@@ -85,6 +87,7 @@ impl Encoder {
             empty.get_ids().try_into().ok().context("The tokenizer has no opening and closing token")?;
         Ok(Self {
             id,
+            precision,
             folder: folder.to_owned(),
             architecture: Architecture::read(folder)?,
             tokenizer,
@@ -96,6 +99,10 @@ impl Encoder {
 
     pub fn id(&self) -> &EncoderId {
         &self.id
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.precision
     }
 
     pub fn width(&self) -> usize {
@@ -150,19 +157,29 @@ impl Encoder {
     ///
     /// A window runs alone and unpadded, so nothing but its own tokens can change the result.
     pub fn states(&self, tokens: &[u32]) -> Result<Array2<f32>> {
+        Ok(self.outputs(tokens)?.swap_remove(0))
+    }
+
+    /// The states, and then whatever else the graph gives for each token.
+    fn outputs(&self, tokens: &[u32]) -> Result<Vec<Array2<f32>>> {
         let framed: Vec<i32> = self.framed(tokens).into_iter().map(u32::cast_signed).collect();
         let length = framed.len();
         let input = Tensor::from_array(([1, length], framed))?;
         let mut session = self.session.lock();
         let outputs = session.run(ort::inputs![input])?;
-        let (_, states) = outputs[0].try_extract_tensor::<f32>()?;
-        Ok(Array2::from_shape_vec((length, self.width()), states.to_vec())?)
+        let rows = |index: usize| {
+            let (_, values) = outputs[index].try_extract_tensor::<f32>()?;
+            Ok(Array2::from_shape_vec((length, values.len() / length), values.to_vec())?)
+        };
+        (0..outputs.len()).map(rows).collect()
     }
 
     /// Names this encoder's pass over these tokens.
     pub(crate) fn window_key(&self, tokens: &[u32], pooling: Pooling) -> String {
         let suffix: &[u8] = if pooling == Pooling::FirstToken { b"first" } else { b"" };
-        digest::sha256([self.id.key().as_bytes(), bytemuck::cast_slice(tokens), suffix].concat())
+        digest::sha256(
+            [self.id.key_in(self.precision).as_bytes(), bytemuck::cast_slice(tokens), suffix].concat(),
+        )
     }
 
     /// `runs` are the lengths of stretches of `tokens`, one after the other.

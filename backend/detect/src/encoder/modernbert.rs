@@ -1,20 +1,22 @@
 //! The graph of ModernBERT: rotary positions, mostly local attention, and gated feed-forward layers.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ndarray::{Array, Array1, Array2, Axis, arr1};
 
 use super::{
     architecture::{Architecture, Modern},
     checkpoint::Checkpoint,
     graph::{INPUT, WORD_EMBEDDINGS},
+    int8::{NoInt8, Range},
     onnx::Attribute,
-    writer::Writer,
+    writer::{Products, Writer},
 };
 
 /// Added to an attention score for each step beyond the band, which is enough to make its share zero.
 const MASKED: f32 = -1e4;
 
 pub fn write(writer: &mut Writer, checkpoint: &Checkpoint, layers: usize) -> Result<String> {
+    ensure!(matches!(writer.products, Products::Fp32), NoInt8);
     let config = (checkpoint.architecture.modern)
         .filter(|config| !(config.attention_bias || config.mlp_bias || config.norm_bias))
         .context(
@@ -127,7 +129,7 @@ impl ModernBert<'_, '_> {
         let stacked = self.checkpoint.tensor(&[&format!("{name}.weight")], (PARTS * outputs, inputs))?;
         let mut products = [const { String::new() }; PARTS];
         for (product, weight) in products.iter_mut().zip(stacked.axis_chunks_iter(Axis(0), outputs)) {
-            *product = self.writer.multiply(input, &weight.t().to_owned())?;
+            *product = self.writer.multiply(input, &weight.t().to_owned(), Range::Token)?;
         }
         Ok(products)
     }

@@ -1,5 +1,6 @@
 //! The few messages of ONNX's protocol that an encoder or a ResNet needs. Field numbers are those of `onnx.proto`.
 
+use bytemuck::Pod;
 use ndarray::ArrayD;
 use prost::Message;
 
@@ -7,6 +8,22 @@ pub const FLOAT: i32 = 1;
 pub const INT32: i32 = 6;
 const INT64: i32 = 7;
 pub const FUSED_DOMAIN: &str = "com.microsoft";
+
+pub trait Element: Pod {
+    const CODE: i32;
+}
+
+impl Element for f32 {
+    const CODE: i32 = FLOAT;
+}
+
+impl Element for u8 {
+    const CODE: i32 = 2;
+}
+
+impl Element for i8 {
+    const CODE: i32 = 3;
+}
 
 #[derive(Message)]
 struct Model {
@@ -122,11 +139,11 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// Floats that fill `file`, which lies beside the graph.
-    pub fn external(name: &str, shape: &[usize], file: &str) -> Self {
+    /// Values that fill `file`, which lies beside the graph.
+    pub fn external<T: Element>(name: &str, shape: &[usize], file: &str) -> Self {
         Self {
             dims: shape.iter().map(|&size| size as i64).collect(),
-            element: FLOAT,
+            element: T::CODE,
             name: name.into(),
             external_data: vec![Entry { key: "location".into(), value: file.into() }],
             is_external: true,
@@ -140,7 +157,7 @@ impl Tensor {
             raw_data: values.iter().flat_map(|value| value.to_le_bytes()).collect(),
             external_data: Vec::new(),
             is_external: false,
-            ..Self::external(name, values.shape(), "")
+            ..Self::external::<f32>(name, values.shape(), "")
         }
     }
 

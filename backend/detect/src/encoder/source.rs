@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CONFIG, TOKENIZER, WEIGHTS, architecture::Architecture, word_pieces};
 use crate::{
-    digest,
+    Precision, digest,
     hub::{self, Hub, RemoteFile},
 };
 
@@ -36,6 +36,13 @@ impl EncoderId {
     /// The same for the same weights and depth, wherever they came from.
     pub(crate) fn key(&self) -> String {
         format!("{}-{}", &digest::sha256(self.sha256.values().join(" "))[..24], self.layers)
+    }
+
+    pub(crate) fn key_in(&self, precision: Precision) -> String {
+        match precision {
+            Precision::Fp32 => self.key(),
+            Precision::Int8 => self.key() + "-int8",
+        }
     }
 }
 

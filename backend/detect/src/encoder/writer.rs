@@ -1,22 +1,53 @@
 //! Adds nodes and weights to a graph. Each method gives the name of what it added.
 
-use std::{fs, path::Path};
+use std::{any::type_name, array, fs, path::Path, slice};
 
-use anyhow::Result;
-use ndarray::{Array, Array2, Dimension};
+use anyhow::{Context, Result};
+use ndarray::{Array, Array1, Array2, Dimension};
 
-use super::onnx::{Attribute, FUSED_DOMAIN, Graph, Node, Tensor};
+use super::{
+    int8::{self, Range},
+    onnx::{Attribute, Element, FLOAT, FUSED_DOMAIN, Graph, Node, Tensor, ValueInfo},
+};
+
+/// How the products with weights are written.
+pub enum Products<'a> {
+    Fp32,
+    /// In fp32, and each one's input is also an output of the graph.
+    Watched,
+    /// With the peaks of those outputs, in their order.
+    Int8(slice::Iter<'a, Array1<f32>>),
+}
 
 pub struct Writer<'a> {
     pub graph: Graph,
     pub folder: &'a Path,
+    pub products: Products<'a>,
 }
 
 impl Writer<'_> {
     /// `weight` has a row for each input.
-    pub fn multiply(&mut self, input: &str, weight: &Array2<f32>) -> Result<String> {
+    pub fn multiply(&mut self, input: &str, weight: &Array2<f32>, range: Range) -> Result<String> {
+        match &mut self.products {
+            Products::Fp32 => {}
+            Products::Watched => {
+                self.graph.outputs.push(ValueInfo::tensor(input, FLOAT, &["batch", "tokens", ""]))
+            }
+            Products::Int8(peaks) => {
+                let peaks = peaks.next().context("A product was not watched")?;
+                return int8::multiply(self, input, weight, peaks, range);
+            }
+        }
         let weight = self.weight(weight)?;
         Ok(self.plain("MatMul", &[input, &weight], None))
+    }
+
+    /// Cuts each token's channels into equal parts.
+    pub fn split<const PARTS: usize>(&mut self, input: &str) -> [String; PARTS] {
+        let name = self.plain("Split", &[input], Some(Attribute::count("axis", 2)));
+        let parts = array::from_fn(|part| format!("{name}-{part}"));
+        self.graph.nodes.last_mut().expect("it was just added").outputs = parts.to_vec();
+        parts
     }
 
     pub fn plain(&mut self, operator: &str, inputs: &[&str], attribute: Option<Attribute>) -> String {
@@ -47,17 +78,21 @@ impl Writer<'_> {
         name
     }
 
-    pub fn weight<D: Dimension>(&mut self, values: &Array<f32, D>) -> Result<String> {
-        self.named_weight(format!("weight-{}.f32", self.graph.initializers.len()), values)
+    pub fn weight<T: Element, D: Dimension>(&mut self, values: &Array<T, D>) -> Result<String> {
+        self.named_weight(format!("weight-{}.{}", self.graph.initializers.len(), type_name::<T>()), values)
     }
 
-    pub fn named_weight<D: Dimension>(&mut self, name: String, values: &Array<f32, D>) -> Result<String> {
+    pub fn named_weight<T: Element, D: Dimension>(
+        &mut self,
+        name: String,
+        values: &Array<T, D>,
+    ) -> Result<String> {
         let in_rows = values.as_standard_layout();
         fs::write(
             self.folder.join(&name),
             bytemuck::cast_slice(in_rows.as_slice().expect("the layout is standard")),
         )?;
-        self.graph.initializers.push(Tensor::external(&name, values.shape(), &name));
+        self.graph.initializers.push(Tensor::external::<T>(&name, values.shape(), &name));
         Ok(name)
     }
 }

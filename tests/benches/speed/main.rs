@@ -1,0 +1,51 @@
+//! Speed and memory against their targets and peers. Run `./run bench [PART…]` on an idle machine.
+
+mod articles;
+mod checking;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../../suite/browser/driver.rs"]
+mod driver;
+mod growth;
+mod pages;
+mod peers;
+mod table;
+mod training;
+
+use std::{env, process::ExitCode, thread};
+
+use wolfcheck_tests::Server;
+
+use self::table::Table;
+
+type Part = fn(&mut Table);
+
+const PARTS: [(&str, Part); 7] = [
+    ("throughput", checking::throughput),
+    ("latency", checking::latency),
+    ("edits", checking::edits),
+    ("beside-training", training::beside_checks),
+    ("fine-tuning", training::step),
+    ("pages", pages::load_and_attack),
+    ("growth", growth::tenfold),
+];
+
+fn main() -> ExitCode {
+    // Cargo adds --bench.
+    let wanted: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let names = PARTS.map(|(name, _)| name);
+    if !wanted.iter().all(|part| names.contains(&part.as_str())) {
+        eprintln!("The parts are {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+    // The first start may download the encoder and build its graph.
+    let status: serde_json::Value = Server::start().get("/api/v1/status").json().unwrap();
+    println!("Provider {}, {} cores\n", status["provider"], thread::available_parallelism().unwrap());
+
+    let mut table = Table::start();
+    for (name, part) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|part| part == name) {
+            part(&mut table);
+        }
+    }
+    if table.is_all_met() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

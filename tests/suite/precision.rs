@@ -1,0 +1,62 @@
+//! When verdicts are computed in int8, and how far that moves them.
+
+use ndarray::{Axis, arr1, stack};
+use serde_json::json;
+use wolfcheck_detect::{
+    Detector, Featurizer, Pooling, Precision, Reading,
+    bundle::{Bundle, Dense, Provenance, Weights},
+};
+use wolfcheck_shared::examples::{MIRACLE_CURE, QUIET_HOAX, WIRE_REPORT};
+use wolfcheck_tests::Sandbox;
+
+use crate::parity::on_each_provider;
+
+#[test]
+fn int8_moves_the_starters_scores_only_a_little() {
+    let texts = [
+        "The mayor opened a new library on Monday, after two years of building.".to_owned(),
+        "You won't BELIEVE what this actress said about her secret twins!".to_owned(),
+        [QUIET_HOAX, WIRE_REPORT, MIRACLE_CURE].join("\n\n"),
+    ];
+    let [exact, rounded] = ["fp32", "auto"].map(|precision| {
+        let server = Sandbox::default()
+            .with("WOLFCHECK_PRECISION", precision)
+            .with("WOLFCHECK_PROVIDER", "cpu")
+            .serve();
+        texts.each_ref().map(|text| {
+            server.post("/api/v1/check", json!({"text": text}))["probabilities"]["fake"].as_f64().unwrap()
+        })
+    });
+    assert_ne!(exact, rounded);
+    assert!(exact.iter().zip(rounded).all(|(a, b)| (a - b).abs() < 0.08), "{exact:?} {rounded:?}");
+}
+
+#[test]
+fn a_detector_that_int8_would_sway_runs_in_fp32() {
+    let encoders = on_each_provider().pop().unwrap();
+    let exact = encoders.open_source("sentence-transformers/all-MiniLM-L6-v2", Some(2)).unwrap();
+    let rounded = encoders.open_in(Precision::Int8, exact.id(), None).unwrap();
+    let reading = Reading { repair: false, window_tokens: 64, later_share: 0.5, pooling: Pooling::Mean };
+    let featurizers = [exact, rounded].map(|encoder| Featurizer::new(encoder, reading, 64).unwrap());
+    let probe = WIRE_REPORT.lines().next().unwrap();
+    let [exact, rounded] = featurizers.each_ref().map(|each| each.features(probe, &|| true).unwrap().vector);
+
+    // A head that reads nothing but the rounding, so that int8 moves the probe's log-odds by `swing`.
+    let precision_at = |swing: f32| {
+        let error = &rounded - &exact;
+        let slope = &error * (swing / error.dot(&error));
+        let weight = stack![Axis(0), slope, &slope * 0.0];
+        let head = Weights::linear(Dense { weight, bias: arr1(&[-slope.dot(&exact), 0.0]) });
+        let training = json!({"method": "vanilla", "date": "", "seed": 0, "settings": {}, "data": []});
+        let provenance = Provenance {
+            id: None,
+            description: String::new(),
+            labels: vec!["fake".into(), "real".into()],
+            deceptive: vec!["fake".into()],
+            training: serde_json::from_value(training).unwrap(),
+        };
+        let bundle = Bundle::new(&featurizers[0], head, provenance).unwrap();
+        Detector::open_quickest(bundle, &encoders, 64).unwrap().encoder().unwrap().precision()
+    };
+    assert_eq!([0.01, 1.0].map(precision_at), [Precision::Int8, Precision::Fp32]);
+}
