@@ -120,7 +120,7 @@ pub fn edits(table: &mut Table) {
         let shares = articles.by_ref().take(TURNS).map(|text| {
             let (opening, rest) = text.split_at(text.floor_char_boundary(text.len() / 4));
             let first = seconds_to_check(&server, &text);
-            100.0 * seconds_to_check(&server, &(opening.to_owned() + &rest.replacen(" the ", new, 1))) / first
+            100.0 * seconds_to_check(&server, &[opening, &rest.replacen(" the ", new, 1)].concat()) / first
         });
         let work =
             format!("Checking 2,000 words again with {edit} a quarter in, as a share of the first time");
