@@ -1,27 +1,57 @@
 use std::ops::Range;
 
+use html_escape::{encode_double_quoted_attribute, encode_text};
 use leptos::prelude::*;
 use wolfcheck_shared::{limits::thousands, span::pieces};
 
 /// More marks than this make the page slow, and tell the reader nothing new.
 const MOST_MARKS: usize = 2_000;
 
-/// The whole text, with `mark` drawing each span.
-pub fn marked_text<M, F: Fn(String, M) -> AnyView>(
+pub enum Mark<'a> {
+    /// A highlight, whose `attribute` holds a `note`.
+    Noted { class: &'static str, attribute: &'static str, note: String },
+    /// New wording, after this struck-out original.
+    Replacing(&'a str),
+}
+
+impl Mark<'_> {
+    pub fn titled(class: &'static str, title: impl Into<String>) -> Self {
+        Self::Noted { class, attribute: "title", note: title.into() }
+    }
+
+    fn write_around(&self, text: &str, html: &mut String) {
+        let text = &*encode_text(text);
+        match self {
+            Self::Noted { class, attribute, note } => {
+                let note = &*encode_double_quoted_attribute(note);
+                html.extend(["<mark class=\"", class, "\" ", attribute, "=\"", note, "\">", text, "</mark>"]);
+            }
+            Self::Replacing(old) => html.extend(["<del>", &encode_text(old), "</del><ins>", text, "</ins>"]),
+        }
+    }
+}
+
+/// The whole text, with `mark` saying how each span is drawn.
+pub fn marked_text<'a, Kind>(
     label: impl Into<String>,
     text: &str,
-    spans: impl ExactSizeIterator<Item = (Range<usize>, M)>,
-    mark: F,
+    spans: impl ExactSizeIterator<Item = (Range<usize>, Kind)>,
+    mark: impl Fn(&str, Kind) -> Mark<'a>,
 ) -> AnyView {
     let count = spans.len();
-    let parts = pieces(text, spans.take(MOST_MARKS)).into_iter().map(|(text, span)| match span {
-        Some(span) => mark(text, span),
-        None => text.into_any(),
-    });
+    // One string, since that is one call to the browser. Each line is a block, which is laid out only when seen.
+    let mut html = "<div>".to_owned();
+    for (text, kind) in pieces(text, spans.take(MOST_MARKS)) {
+        match kind {
+            Some(kind) => mark(&text, kind).write_around(&text, &mut html),
+            None => html.push_str(&encode_text(&text).replace('\n', "\n</div><div>")),
+        }
+    }
+    html.push_str("</div>");
     let overflow = (count > MOST_MARKS)
         .then(|| format!("The first {} of {} places are marked.", thousands(MOST_MARKS), thousands(count)));
     view! {
-        <div class="article" role="region" aria-label=label.into() tabindex="0">{parts.collect_view()}</div>
+        <div class="article" role="region" aria-label=label.into() tabindex="0" inner_html=html></div>
         {overflow.map(|note| view! { <p class="note">{note}</p> })}
     }
     .into_any()

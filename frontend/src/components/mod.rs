@@ -17,6 +17,6 @@ pub use self::{
     drop_zone::DropZone,
     gauge::{Gauge, tone},
     job_list::job_list,
-    marked_text::marked_text,
+    marked_text::{Mark, marked_text},
     track_records::track_records,
 };

@@ -38,6 +38,8 @@ pub fn against_fp32(sandbox: &Sandbox, table: &mut Table) {
         let [before, after] = [&exact, &rounded].map(|all| Scores::of(all).auc.unwrap());
         for (name, value, target) in [
             ("same label", same as f64 / rows.len() as f64, AtLeast(0.98)),
+            ("AUC in fp32", before, Unset),
+            ("AUC", after, Unset),
             ("AUC moved, in thousandths", 1e3 * (after - before).abs(), AtMost(5.0)),
             ("mean move of a probability", moves().sum::<f64>() / rows.len() as f64, Unset),
             ("largest move", moves().fold(0.0, f64::max), Unset),

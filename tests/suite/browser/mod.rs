@@ -35,8 +35,8 @@ impl Browser {
     /// Waits until the page shows this text, leaving out what is struck through.
     #[track_caller]
     fn wait_for_disguise(&self, expected: &str) {
-        let shown = "[...document.querySelector('#changes .article')?.childNodes ?? []]\
-                     .filter(node => !['DEL', '#comment'].includes(node.nodeName)).map(node => node.textContent).join('')";
+        let shown = "[...document.querySelectorAll('#changes .article > div')].flatMap(line => [...line.childNodes])\
+                     .filter(node => node.nodeName != 'DEL').map(node => node.textContent).join('')";
         self.wait_until(expected, || self.evaluate(shown) == expected);
     }
 
@@ -142,7 +142,8 @@ fn every_attack_gives_the_same_bytes_in_the_browser_and_on_the_server() {
 fn tampering_is_marked_and_markup_stays_text() {
     let server = Server::start();
     let browser = Browser::open(&server.url);
-    let article = "\u{1F6A8} Cafe\u{301} <img src=x onerror=alert(1)> The v\u{430}ccine is a ho\u{200B}ax.";
+    let article =
+        "\u{1F6A8} Cafe\u{301} <img src=x onerror=alert(1)> &amp; The v\u{430}ccine is a ho\u{200B}ax.";
     browser.paste(article);
     browser.click("Check article");
     browser.wait_for_text("#tampering .article", article);

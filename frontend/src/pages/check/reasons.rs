@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use wolfcheck_shared::{articles::opening, span::byte_spans, wording::Leaning};
 
 use super::Checked;
-use crate::components::marked_text;
+use crate::components::{Mark, marked_text};
 
 /// Without reasons, the article is still needed in a printed report.
 pub fn reasons(checked: &Checked) -> AnyView {
@@ -18,9 +18,8 @@ pub fn reasons(checked: &Checked) -> AnyView {
     let side = move |weight: f64| if weight >= 0.0 { "towards" } else { "against" };
     let signed = |weight: f64| format!("{weight:+.2}").replace('-', "−");
 
-    let mark = |text: String, weight: f64| {
-        view! { <mark class=side(weight) data-weight=signed(weight)>{text}</mark> }.into_any()
-    };
+    let mark =
+        |_: &str, weight| Mark::Noted { class: side(weight), attribute: "data-weight", note: signed(weight) };
     let passages = &highlights.passages;
     let article = marked_text(
         "The article, with the passages that weighed most",

@@ -2,11 +2,11 @@ use leptos::prelude::*;
 use wolfcheck_shared::{repair::TamperingKind, wording};
 
 use super::Checked;
-use crate::components::marked_text;
+use crate::components::{Mark, marked_text};
 
 pub fn tampering_report(checked: &Checked) -> Option<AnyView> {
     let tampering = Some(&checked.verdict.tampering).filter(|tampering| !tampering.is_empty())?;
-    let mark = |text: String, kind: TamperingKind| {
+    let mark = |text: &str, kind: TamperingKind| {
         let class = match kind {
             TamperingKind::Homograph => "homograph",
             TamperingKind::Styled => "styled",
@@ -18,8 +18,7 @@ pub fn tampering_report(checked: &Checked) -> Option<AnyView> {
             .take(6)
             .map(|c| format!("U+{:04X}", c as u32))
             .collect();
-        let title = format!("{}: {}", wording::tampering_name(kind), codes.join(" "));
-        view! { <mark class=class title=title>{text}</mark> }.into_any()
+        Mark::titled(class, format!("{}: {}", wording::tampering_name(kind), codes.join(" ")))
     };
     let spans = tampering.iter().map(|span| (span.start..span.end, span.kind));
     let report = view! {
