@@ -1,7 +1,9 @@
 //! When verdicts are computed in int8, and how far that moves them.
 
+use std::process::Command;
+
 use ndarray::{Axis, arr1, stack};
-use serde_json::json;
+use serde_json::{Value, json};
 use wolfcheck_detect::{
     Detector, Featurizer, Pooling, Precision, Reading,
     bundle::{Bundle, Dense, Provenance, Weights},
@@ -59,4 +61,21 @@ fn a_detector_that_int8_would_sway_runs_in_fp32() {
         Detector::open_quickest(bundle, &encoders, 64).unwrap().encoder().unwrap().precision()
     };
     assert_eq!([0.01, 1.0].map(precision_at), [Precision::Int8, Precision::Fp32]);
+}
+
+#[test]
+#[ignore = "needs qemu-x86_64, from Debian's qemu-user"]
+fn int8_holds_without_vnni() {
+    let sandbox = Sandbox::default();
+    sandbox.write("post.txt", "A new study says that coffee may slow ageing.");
+    let (exact, check) =
+        (sandbox.json("check post.txt --precision fp32"), sandbox.command("check post.txt --json"));
+    let mut emulated = Command::new("qemu-x86_64");
+    emulated.args(["-cpu", "Haswell"]).arg(check.get_program()).args(check.get_args());
+    let output = emulated.env("WOLFCHECK_DATA_DIR", "data").current_dir(sandbox.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let rounded: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let [exact, rounded] = [exact, rounded].map(|verdict| verdict["probabilities"]["fake"].as_f64().unwrap());
+    // Any nearer, and it would have fallen back to fp32.
+    assert!((1e-5..0.08).contains(&(exact - rounded).abs()), "{exact} {rounded}");
 }

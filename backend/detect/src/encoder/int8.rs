@@ -44,9 +44,11 @@ pub fn multiply(
     let steps = peaks_of(&weight) / LARGEST + LEAST_SCALE;
     let whole = writer.weight(&(weight / &steps).mapv(|value| value.round() as i8))?;
     let steps = writer.weight(&steps)?;
+    // Optional, but without VNNI, ONNX Runtime makes the weights unsigned and corrupts its heap if this is absent.
+    let zero = writer.weight(&arr0(0_i8))?;
     match range {
-        Range::Window => Ok(writer.fused("DynamicQuantizeMatMul", &[&input, &whole, &steps], None)),
-        Range::Token => multiply_by_token(writer, &input, &whole, &steps),
+        Range::Window => Ok(writer.fused("DynamicQuantizeMatMul", &[&input, &whole, &steps, &zero], None)),
+        Range::Token => multiply_by_token(writer, &input, [&whole, &steps, &zero]),
     }
 }
 
@@ -63,7 +65,11 @@ fn smoothing(weight: &Array2<f32>, peaks: &Array1<f32>) -> Array1<f32> {
     (peaks.mapv(|peak| peak.max(floor)) / norms).sqrt()
 }
 
-fn multiply_by_token(writer: &mut Writer, input: &str, whole: &str, steps: &str) -> Result<String> {
+fn multiply_by_token(
+    writer: &mut Writer,
+    input: &str,
+    [whole, steps, weights_zero]: [&str; 3],
+) -> Result<String> {
     let (step, zero) = (writer.weight(&arr0(LARGEST.recip()))?, writer.weight(&arr0(ZERO))?);
     let least = writer.weight(&arr0(LEAST_SCALE))?;
     let magnitudes = writer.plain("Abs", &[input], None);
@@ -71,6 +77,7 @@ fn multiply_by_token(writer: &mut Writer, input: &str, whole: &str, steps: &str)
     let peaks = writer.plain("Add", &[&peaks, &least], None);
     let levelled = writer.plain("Div", &[input, &peaks], None);
     let bytes = writer.plain("QuantizeLinear", &[&levelled, &step, &zero], None);
-    let product = writer.fused("MatMulIntegerToFloat", &[&bytes, whole, &step, steps, &zero], None);
+    let product =
+        writer.fused("MatMulIntegerToFloat", &[&bytes, whole, &step, steps, &zero, weights_zero], None);
     Ok(writer.plain("Mul", &[&product, &peaks], None))
 }
