@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod design;
+mod halves;
 mod linear_head;
 mod network;
 mod objective;

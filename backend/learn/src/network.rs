@@ -1,6 +1,6 @@
 //! The forward pass: a BERT encoder, pooling over windows, and a head.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap};
 
 use anyhow::{Result, anyhow};
 use burn::tensor::{
@@ -8,6 +8,7 @@ use burn::tensor::{
     activation::{gelu, relu, softmax},
 };
 use ndarray::{Array1, Array2};
+use rand::{Rng, rngs::ChaCha8Rng};
 
 use crate::two_branch::Post;
 
@@ -57,6 +58,8 @@ pub(crate) struct Network<'a> {
     pub encoder: Option<EncoderShape>,
     pub device: &'a Device,
     pub has_dropout: bool,
+    /// For dropout beside another thread, with which the device's generator would be shared in no fixed order.
+    pub dice: Option<RefCell<ChaCha8Rng>>,
 }
 
 pub(crate) fn to_tensor(values: &Array2<f32>, device: &Device) -> Tensor<2> {
@@ -85,10 +88,14 @@ impl Network<'_> {
         if !posts.is_empty() {
             return self.two_branch_states(&posts);
         }
-        let features = match self.encoder {
+        self.above(match self.encoder {
             Some(shape) => self.encode(inputs, shape),
             None => self.stack(inputs),
-        };
+        })
+    }
+
+    /// What the last layer reads, given the encoder's features.
+    pub fn above(&self, features: Tensor<2>) -> Tensor<2> {
         let mut states = (features - self.get("features.mean")) / self.get("features.spread");
         if self.tensors.contains_key("hidden.weight") {
             states = self.dropout(relu(self.linear("hidden", states)), HEAD_DROPOUT);
@@ -104,7 +111,7 @@ impl Network<'_> {
         Tensor::from_data(TensorData::new(values, shape), self.device)
     }
 
-    fn encode(&self, inputs: &[&Input], shape: EncoderShape) -> Tensor<2> {
+    pub fn encode(&self, inputs: &[&Input], shape: EncoderShape) -> Tensor<2> {
         let windows: Vec<_> = inputs
             .iter()
             .enumerate()
@@ -188,6 +195,13 @@ impl Network<'_> {
     pub fn dropout(&self, input: Tensor<2>, rate: f64) -> Tensor<2> {
         if !self.has_dropout {
             return input;
+        }
+        if let Some(dice) = &self.dice {
+            let (mut dice, least) = (dice.borrow_mut(), (rate * f64::from(u32::MAX)) as u32);
+            let scale = |()| if dice.next_u32() < least { 0.0 } else { (1.0 - rate).recip() as f32 };
+            let scales = std::iter::repeat_n((), input.dims().iter().product()).map(scale).collect();
+            let scales = Tensor::<2>::from_data(TensorData::new(scales, input.dims()), self.device);
+            return input * scales;
         }
         let kept = Tensor::<2>::random(input.dims(), Distribution::Bernoulli(1.0 - rate), self.device);
         input * kept.div_scalar(1.0 - rate)

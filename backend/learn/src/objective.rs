@@ -6,7 +6,7 @@ use burn::tensor::{
 };
 use ndarray::Array2;
 
-use crate::network::{Input, Network, to_tensor};
+use crate::network::{Network, to_tensor};
 
 /// ENDEF's α and β: the text's share of the joint logits, and the weight of the entity branch's own loss.
 const TEXT_SHARE: f32 = 0.8;
@@ -34,8 +34,8 @@ pub struct Agreement {
 }
 
 impl Network<'_> {
-    pub(crate) fn loss(&self, inputs: &[&Input], objective: &Objective) -> Tensor<1> {
-        let states = self.top_states(inputs);
+    /// `states` are what the last layer reads.
+    pub(crate) fn loss_from(&self, states: Tensor<2>, objective: &Objective) -> Tensor<1> {
         let logits = self.linear("head", states.clone());
         let cross_entropy = |logits: Tensor<2>| {
             (log_softmax(logits, 1) * to_tensor(&objective.targets, self.device)).sum().neg()

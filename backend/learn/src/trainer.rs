@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use burn::{
     optim::{AdamW, AdamWConfig, AdamWState, Optimizer},
-    tensor::{Device, Tensor, activation::softmax},
+    tensor::{Device, Gradients, Tensor, activation::softmax},
 };
 use ndarray::Array2;
 
@@ -16,6 +16,8 @@ use crate::{
 
 /// A parameter whose name starts so never trains.
 pub(crate) const FROZEN: &str = "frozen.";
+
+type Tensors = BTreeMap<String, Tensor<2>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Accelerator {
@@ -37,9 +39,9 @@ pub struct Trainer {
     setup: Setup,
     pub(crate) device: Device,
     /// Kept outside autodiff, and lifted into it for each batch.
-    pub(crate) tensors: BTreeMap<String, Tensor<2>>,
+    pub(crate) tensors: Tensors,
     pub(crate) moments: BTreeMap<String, AdamWState<2>>,
-    gradients: BTreeMap<String, Tensor<2>>,
+    gradients: Tensors,
     optimiser: AdamW,
     /// The learning rate of the embeddings and the encoder.
     pretrained_rate: f64,
@@ -115,34 +117,43 @@ impl Trainer {
     }
 
     pub fn accumulate_objective(&mut self, inputs: &[&Input], objective: &Objective) -> Result<f64> {
-        self.differentiate(|network| network.loss(inputs, objective))
+        match (self.setup.encoder, self.setup.accelerator, inputs) {
+            (Some(shape), Accelerator::Cpu, [Input::Windows(_), _, ..]) => {
+                self.differentiate_in_halves(inputs, objective, shape)
+            }
+            _ => self.differentiate(|network| network.loss_from(network.top_states(inputs), objective)),
+        }
     }
 
     pub(crate) fn differentiate(&mut self, loss: impl FnOnce(&Network) -> Tensor<1>) -> Result<f64> {
-        let device = self.device.clone().autodiff();
+        let (device, tensors) = (self.device.clone().autodiff(), self.lifted());
+        let loss = loss(&self.in_training(&tensors, &device));
+        self.add_gradients(gradients_of(tensors, loss.backward()));
+        value_of(loss)
+    }
+
+    pub(crate) fn lifted(&self) -> Tensors {
         let lift = |(name, tensor): (&String, &Tensor<2>)| {
             (name.clone(), tensor.clone().autodiff().set_require_grad(self.is_trained(name)))
         };
-        let tensors: BTreeMap<String, Tensor<2>> = self.tensors.iter().map(lift).collect();
-        let network = Network {
-            tensors: &tensors,
-            encoder: self.setup.encoder,
-            device: &device,
-            has_dropout: self.setup.has_dropout,
-        };
-        let loss = loss(&network);
+        self.tensors.iter().map(lift).collect()
+    }
 
-        let mut gradients = loss.backward();
-        for (name, tensor) in tensors {
-            if let Some(gradient) = tensor.grad_remove(&mut gradients) {
-                let sum =
-                    self.gradients.remove(&name).into_iter().fold(gradient, |sum, earlier| sum + earlier);
-                self.gradients.insert(name, sum);
-            }
+    pub(crate) fn in_training<'a>(&self, tensors: &'a Tensors, device: &'a Device) -> Network<'a> {
+        Network {
+            tensors,
+            encoder: self.setup.encoder,
+            device,
+            has_dropout: self.setup.has_dropout,
+            dice: None,
         }
-        let loss = f64::from(loss.into_scalar::<f32>());
-        ensure!(loss.is_finite(), "The loss is no longer a number. Try a lower learning rate");
-        Ok(loss)
+    }
+
+    pub(crate) fn add_gradients(&mut self, gradients: Tensors) {
+        for (name, gradient) in gradients {
+            let sum = self.gradients.remove(&name).into_iter().fold(gradient, |sum, earlier| sum + earlier);
+            self.gradients.insert(name, sum);
+        }
     }
 
     /// One step of AdamW with the accumulated gradients.
@@ -164,12 +175,7 @@ impl Trainer {
 
     /// Without dropout or gradients.
     pub(crate) fn at_rest(&self) -> Network<'_> {
-        Network {
-            tensors: &self.tensors,
-            encoder: self.setup.encoder,
-            device: &self.device,
-            has_dropout: false,
-        }
+        Network { has_dropout: false, ..self.in_training(&self.tensors, &self.device) }
     }
 
     pub fn parameters(&self) -> Result<Parameters> {
@@ -181,6 +187,19 @@ impl Trainer {
     }
 }
 
-fn to_arrays(tensors: &BTreeMap<String, Tensor<2>>) -> Result<Parameters> {
+pub(crate) fn gradients_of(tensors: Tensors, mut gradients: Gradients) -> Tensors {
+    tensors
+        .into_iter()
+        .filter_map(|(name, tensor)| Some((name, tensor.grad_remove(&mut gradients)?)))
+        .collect()
+}
+
+pub(crate) fn value_of(loss: Tensor<1>) -> Result<f64> {
+    let loss = f64::from(loss.into_scalar::<f32>());
+    ensure!(loss.is_finite(), "The loss is no longer a number. Try a lower learning rate");
+    Ok(loss)
+}
+
+fn to_arrays(tensors: &Tensors) -> Result<Parameters> {
     tensors.iter().map(|(name, tensor)| Ok((name.clone(), to_array(tensor.clone())?))).collect()
 }
