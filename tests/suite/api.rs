@@ -166,7 +166,9 @@ fn visitors_get_a_smaller_build_in_brotli() {
 #[test]
 fn the_pages_are_inside_the_binary() {
     let server = Server::start();
-    for (path, status) in [("/", 200), ("/attack", 200), ("/evaluate", 200), ("/nowhere", 404)] {
+    for (path, status) in
+        [("/", 200), ("/attack", 200), ("/evaluate", 200), ("/nowhere", 404), ("/visitors.html", 404)]
+    {
         let response = server.get(path);
         assert_eq!(response.status(), status);
         assert!(response.text().unwrap().contains(".wasm"));

@@ -25,6 +25,8 @@ const PAGES: [&str; 12] = [
 ];
 /// These get the smaller build, which has no other page.
 const VISITORS_PAGES: [&str; 3] = ["/", "/attack", "/many"];
+/// At any other address it would reload for ever.
+const VISITORS_BUILD: &str = "visitors.html";
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]
@@ -36,9 +38,9 @@ pub async fn serve_page(method: Method, uri: Uri, headers: HeaderMap) -> Result<
     if section == "api" || !matches!(method, Method::GET | Method::HEAD) {
         return Err(ApiError::NotFound);
     }
-    let (status, name) = match Assets::get(path) {
+    let (status, name) = match Assets::get(path).filter(|_| path != VISITORS_BUILD) {
         Some(_) => (StatusCode::OK, path),
-        None if VISITORS_PAGES.contains(&uri.path()) => (StatusCode::OK, "visitors.html"),
+        None if VISITORS_PAGES.contains(&uri.path()) => (StatusCode::OK, VISITORS_BUILD),
         None if PAGES.contains(&section) => (StatusCode::OK, "index.html"),
         None => (StatusCode::NOT_FOUND, "index.html"),
     };

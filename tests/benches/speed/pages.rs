@@ -10,7 +10,7 @@ use crate::{
 
 const BYTES_LOADED: &str =
     "performance.getEntries().reduce((sum, entry) => sum + (entry.encodedBodySize ?? 0), 0)";
-/// From a change of seed until the new text is laid out.
+/// From a change of seed until the page holds the new text. Its visible lines are laid out with the next frame.
 const MILLISECONDS_TO_ATTACK: &str = "new Promise(resolve => {
     const start = performance.now();
     new MutationObserver(() => (document.body.offsetHeight, resolve(performance.now() - start)))
