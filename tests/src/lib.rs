@@ -1,5 +1,7 @@
 //! Runs the real binary, with a folder of its own, for tests and benchmarks.
 
+mod target;
+
 use std::{
     env, fs,
     io::{BufRead, BufReader},
@@ -13,6 +15,8 @@ use std::{
 use reqwest::blocking::{Client, Response};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+pub use self::target::Target;
 
 pub const MEMBER: &str = "ada";
 pub const PASSWORD: &str = "a long enough password";

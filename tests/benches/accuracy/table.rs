@@ -1,13 +1,7 @@
 //! Prints figures as the rows of a Markdown table, each as soon as it is known.
 
 use serde_json::Value;
-
-#[derive(Clone, Copy)]
-pub enum Target {
-    Unset,
-    AtLeast(f64),
-    AtMost(f64),
-}
+pub use wolfcheck_tests::Target;
 
 pub struct Figure {
     pub value: f64,
@@ -65,17 +59,10 @@ impl Table {
         target: Target,
     ) {
         let value = figure.as_ref().map_or(f64::NAN, |figure| figure.value);
-        let (target, is_met) = match target {
-            Target::Unset => (String::new(), true),
-            Target::AtLeast(least) => (format!("≥ {least:.2}"), value >= least),
-            Target::AtMost(most) => (format!("≤ {most:.2}"), value <= most),
-        };
-        self.missed += usize::from(!is_met);
+        self.missed += usize::from(!target.is_met_by(value));
+        let target = target.cell(value, |bound| format!("{bound:.2}"));
         let [measured, by_words] = [figure, by_words].map(|figure| Figure::cell(figure.as_ref()));
-        println!(
-            "| {test} | {name} | {measured} | {by_words} | {target}{} |",
-            if is_met { "" } else { ", **missed**" }
-        );
+        println!("| {test} | {name} | {measured} | {by_words} | {target} |");
     }
 
     pub fn is_all_met(&self) -> bool {

@@ -2,11 +2,7 @@
 
 use std::time::Instant;
 
-pub enum Target {
-    Unset,
-    AtLeast(f64),
-    AtMost(f64),
-}
+pub use wolfcheck_tests::Target;
 
 pub struct Table {
     missed: usize,
@@ -19,17 +15,10 @@ impl Table {
     }
 
     pub fn row(&mut self, work: &str, value: f64, unit: &str, target: Target) {
-        let (target, is_met) = match target {
-            Target::Unset => (String::new(), true),
-            Target::AtLeast(least) => (format!("≥ {least}{unit}"), value >= least),
-            Target::AtMost(most) => (format!("≤ {most}{unit}"), value <= most),
-        };
-        self.missed += usize::from(!is_met);
+        self.missed += usize::from(!target.is_met_by(value));
+        let target = target.cell(value, |bound| format!("{bound}{unit}"));
         let decimals = if value < 10.0 { 2 } else { 0 };
-        println!(
-            "| {work} | {value:.decimals$}{unit} | {target}{} |",
-            if is_met { "" } else { ", **missed**" }
-        );
+        println!("| {work} | {value:.decimals$}{unit} | {target} |");
     }
 
     pub fn is_all_met(&self) -> bool {
