@@ -112,7 +112,7 @@ impl Detector {
                 found.iter().zip(&probe.probabilities).all(|(now, then)| (now - then).abs() <= tolerance),
                 Drift(format!(
                     "Its scores have drifted: on {} a probe text gets {found:.3?}, but the card says {:.3?}. Run \
-                 `wolfcheck doctor`, try --provider cpu{}",
+                     `wolfcheck doctor`, try --provider cpu{}",
                     encoders.runtime().provider(),
                     probe.probabilities,
                     graph.unwrap_or_default()

@@ -1,6 +1,6 @@
 //! The forward pass: a BERT encoder, pooling over windows, and a head.
 
-use std::{cell::RefCell, collections::BTreeMap};
+use std::{cell::RefCell, collections::BTreeMap, iter};
 
 use anyhow::{Result, anyhow};
 use burn::tensor::{
@@ -198,8 +198,8 @@ impl Network<'_> {
         }
         if let Some(dice) = &self.dice {
             let (mut dice, least) = (dice.borrow_mut(), (rate * f64::from(u32::MAX)) as u32);
-            let scale = |()| if dice.next_u32() < least { 0.0 } else { (1.0 - rate).recip() as f32 };
-            let scales = std::iter::repeat_n((), input.dims().iter().product()).map(scale).collect();
+            let scale = || if dice.next_u32() < least { 0.0 } else { (1.0 - rate).recip() as f32 };
+            let scales = iter::repeat_with(scale).take(input.dims().iter().product()).collect();
             let scales = Tensor::<2>::from_data(TensorData::new(scales, input.dims()), self.device);
             return input * scales;
         }
