@@ -5,8 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use wolfcheck_detect::{Detector, Provider, WordSpace, bundle::Bundle, encoder::Encoders};
+use wolfcheck_lab::course::in_parallel;
 use wolfcheck_shared::{
-    api::{STARTER_HARDENED, STARTER_PLAIN},
+    api::{STARTER_HARDENED, STARTER_PLAIN, Verdict},
     attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words},
 };
 
@@ -14,6 +15,7 @@ use crate::shelf::Shelf;
 
 /// A fine-tuned detector holds an encoder of its own in memory.
 const MOST_OPEN: usize = 6;
+const TEXTS_AT_ONCE: usize = 16;
 
 type Opener = fn(Bundle, &Encoders, usize) -> Result<Detector>;
 
@@ -75,6 +77,18 @@ impl Catalog {
             open.retain(|id, _| [STARTER_HARDENED, STARTER_PLAIN, &live].contains(&id.as_str()));
         }
         Ok(open.entry(id.to_owned()).or_insert(Arc::new(detector)).clone())
+    }
+
+    /// In order. Where windows share batches, several texts are checked at once, so as to fill them.
+    pub fn check_all(
+        &self,
+        id: Option<&str>,
+        texts: &[String],
+        is_wanted: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Vec<Verdict>> {
+        let detector = self.detector(id)?;
+        let threads = if self.encoders.runtime().batch_tokens() > 0 { TEXTS_AT_ONCE } else { 1 };
+        in_parallel(threads, texts, |_| Ok(()), |text| detector.check(text, is_wanted))
     }
 
     /// In the starters' encoder, so that a seed gives the same swaps on every server.

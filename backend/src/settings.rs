@@ -38,7 +38,7 @@ pub enum ProviderChoice {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum PrecisionChoice {
-    /// int8 on the CPU, for a detector that bears it
+    /// int8 on the CPU and fp16 on CUDA, for a detector that bears it
     Auto,
     Fp32,
 }
@@ -58,6 +58,9 @@ pub struct Settings {
     /// How verdicts are computed. Training and studies always use fp32
     #[arg(long, global = true, default_value = "auto")]
     precision: PrecisionChoice,
+    /// The most tokens in a batch of windows, which concurrent requests share [default: 16384 on CUDA, else 0]
+    #[arg(long, global = true)]
+    batch_tokens: Option<usize>,
     /// The ONNX Runtime library
     #[arg(long, global = true, default_value = "libonnxruntime.so")]
     pub onnxruntime: PathBuf,
@@ -163,7 +166,8 @@ impl Settings {
                  Use --provider cpu to go without",
             )?,
         };
-        Ok(Encoders::new(runtime, self.hub(), &self.cache_dir))
+        let batch_tokens = self.batch_tokens.unwrap_or(runtime.batch_tokens());
+        Ok(Encoders::new(runtime.with_batch_tokens(batch_tokens), self.hub(), &self.cache_dir))
     }
 
     pub fn catalog(&self) -> Result<Catalog> {

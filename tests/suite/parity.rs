@@ -20,11 +20,15 @@ const MODERNBERT: &str = "answerdotai/ModernBERT-base";
 
 /// The CPU comes last.
 pub fn on_each_provider() -> Vec<Encoders> {
+    on_each_provider_with(|runtime| runtime)
+}
+
+pub fn on_each_provider_with(change: fn(Runtime) -> Runtime) -> Vec<Encoders> {
     let path = |variable| PathBuf::from(env::var_os(variable).expect("./run test sets this"));
     static CPU: OnceLock<Runtime> = OnceLock::new();
     let cpu = CPU.get_or_init(|| Runtime::load(&path("WOLFCHECK_ONNXRUNTIME")).unwrap()).clone();
     let encoders = |runtime| Encoders::new(runtime, Hub::new(hub::DEFAULT_URL), &path("WOLFCHECK_CACHE_DIR"));
-    cpu.on(Provider::Cuda).into_iter().chain([cpu]).map(encoders).collect()
+    cpu.on(Provider::Cuda).into_iter().chain([cpu]).map(change).map(encoders).collect()
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! When verdicts are computed in int8, and how far that moves them.
+//! When verdicts are computed in int8 or fp16 or in batches, and how far that moves them.
 
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use ndarray::{Axis, arr1, stack};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use wolfcheck_detect::{
 use wolfcheck_shared::examples::{MIRACLE_CURE, QUIET_HOAX, WIRE_REPORT};
 use wolfcheck_tests::Sandbox;
 
-use crate::parity::on_each_provider;
+use crate::parity::{on_each_provider, on_each_provider_with};
 
 #[test]
 fn int8_moves_the_starters_scores_only_a_little() {
@@ -61,6 +61,50 @@ fn a_detector_that_int8_would_sway_runs_in_fp32() {
         Detector::open_quickest(bundle, &encoders, 64).unwrap().encoder().unwrap().precision()
     };
     assert_eq!([0.01, 1.0].map(precision_at), [Precision::Int8, Precision::Fp32]);
+}
+
+/// The CPU computes an fp16 graph in fp32, so there this tests its weights, its padding and its mask.
+#[test]
+fn the_fp16_graph_gives_each_padded_window_its_own_states() {
+    for encoders in on_each_provider_with(|runtime| runtime.with_batch_tokens(4_096)) {
+        let starter =
+            Bundle::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../backend/starters/starter-plain"));
+        let [exact, halved] = [Precision::Fp32, Precision::Fp16].map(|precision| {
+            Detector::open_in(precision, starter.as_ref().unwrap().clone(), &encoders, 1_000).unwrap()
+        });
+        let [exact_encoder, halved_encoder] = [&exact, &halved].map(|detector| detector.encoder().unwrap());
+        let tokens = exact_encoder.tokenize(WIRE_REPORT).unwrap();
+        let windows = [&tokens[..5], &tokens[..90], &tokens[40..70]];
+        for (window, padded) in windows.iter().zip(halved_encoder.states_of_each(&windows).unwrap()) {
+            let error = (exact_encoder.states(window).unwrap() - padded).abs().mean().unwrap();
+            assert!((1e-6..5e-3).contains(&error), "{error}");
+        }
+        let text = [QUIET_HOAX, WIRE_REPORT].concat();
+        let [exact, halved] =
+            [exact, halved].map(|each| each.check(&text, &|| true).unwrap().probabilities["fake"]);
+        assert!((exact - halved).abs() < 0.01, "{exact} {halved}");
+    }
+}
+
+#[test]
+fn sharing_batches_leaves_each_verdict_as_it_was() {
+    let texts =
+        [QUIET_HOAX.repeat(3), WIRE_REPORT.repeat(2), "A short one.".to_owned(), WIRE_REPORT.repeat(2)];
+    for (precision, tolerance) in [("fp32", 1e-4), ("auto", 0.0)] {
+        let [alone, together] = ["0", "4096"].map(|tokens| {
+            let sandbox =
+                Sandbox::default().with("WOLFCHECK_PROVIDER", "cpu").with("WOLFCHECK_PRECISION", precision);
+            let batch = sandbox
+                .with("WOLFCHECK_BATCH_TOKENS", tokens)
+                .serve()
+                .post("/api/v1/check/batch", json!({"texts": texts}));
+            [0, 1, 2, 3].map(|place| batch["results"][place]["probabilities"]["fake"].as_f64().unwrap())
+        });
+        assert!(
+            alone.iter().zip(together).all(|(a, b)| (a - b).abs() <= tolerance),
+            "{alone:?} {together:?}"
+        );
+    }
 }
 
 #[test]

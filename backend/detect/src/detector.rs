@@ -13,7 +13,7 @@ use wolfcheck_shared::{
 use crate::{
     Pooling, Precision, Provider,
     bundle::{Bundle, Card, Components, Model},
-    encoder::{Encoder, Encoders, NoInt8},
+    encoder::{Encoder, Encoders, OnlyFp32},
     ensemble::vote,
     head::Head,
     highlights,
@@ -23,7 +23,7 @@ use crate::{
 
 /// How far a probe's probability may lie from the one on the card.
 const DRIFT_TOLERANCE: f64 = 0.005;
-const INT8_DRIFT_TOLERANCE: f64 = 0.03;
+const ROUNDED_DRIFT_TOLERANCE: f64 = 0.03;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -62,22 +62,32 @@ impl Detector {
         Self::open_in(Precision::Fp32, bundle, encoders, max_tokens)
     }
 
-    /// In int8 on the CPU, if it averages its tokens' states, in which rounding evens out, and its probes hold.
+    /// In fp16 on CUDA and in int8 on the CPU, if it averages its tokens' states, in which rounding evens out,
+    /// and its probes hold.
     pub fn open_quickest(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
         let averages = matches!(&bundle.card.components, Components::Head { reading, .. } if reading.pooling == Pooling::Mean);
-        if averages && encoders.runtime().provider() == Provider::Cpu {
-            match Self::open_in(Precision::Int8, bundle.clone(), encoders, max_tokens) {
+        let quickest = match encoders.runtime().provider() {
+            Provider::Cpu => Precision::Int8,
+            Provider::Cuda => Precision::Fp16,
+        };
+        if averages {
+            match Self::open_in(quickest, bundle.clone(), encoders, max_tokens) {
                 Err(error) if error.is::<Drift>() => {
-                    tracing::info!("{} runs in fp32, as int8 moves its scores too far", bundle.card.id);
+                    tracing::info!("{} runs in fp32, as {quickest} moves its scores too far", bundle.card.id);
                 }
-                Err(error) if error.is::<NoInt8>() => {}
+                Err(error) if error.is::<OnlyFp32>() => {}
                 outcome => return outcome,
             }
         }
         Self::open(bundle, encoders, max_tokens)
     }
 
-    fn open_in(precision: Precision, bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
+    pub fn open_in(
+        precision: Precision,
+        bundle: Bundle,
+        encoders: &Encoders,
+        max_tokens: usize,
+    ) -> Result<Self> {
         let Bundle { card, model, encoder_files } = bundle;
         let open = |id| encoders.open_in(precision, id, encoder_files.as_deref());
         let encoder = card.components.encoder().map(open).transpose()?;
@@ -99,7 +109,7 @@ impl Detector {
     }
 
     fn check_probes(&self, precision: Precision, encoders: &Encoders) -> Result<()> {
-        let tolerance = if precision == Precision::Int8 { INT8_DRIFT_TOLERANCE } else { DRIFT_TOLERANCE };
+        let tolerance = if precision == Precision::Fp32 { DRIFT_TOLERANCE } else { ROUNDED_DRIFT_TOLERANCE };
         for probe in &self.card.probes {
             let found = match &self.scorer {
                 Scorer::Head(head) => head.unbounded_probabilities(&probe.text)?,

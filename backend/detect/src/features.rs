@@ -133,12 +133,11 @@ impl Featurizer {
         Ok(Prepared { text, tokens, windows, tampering })
     }
 
-    /// `is_wanted` is asked before each window, so that work stops soon after its caller has gone.
     pub fn features(&self, text: &str, is_wanted: &dyn Fn() -> bool) -> Result<Features> {
         let (read, mut vector) = (self.prepare(text)?, Array1::zeros(self.encoder.width()));
-        for window in &read.windows {
-            ensure!(is_wanted(), "The caller has gone");
-            vector.scaled_add(window.weight, &self.pooled(&read.tokens[window.tokens.clone()])?);
+        let windows = read.windows.iter().map(|window| &read.tokens[window.tokens.clone()]).collect_vec();
+        for (window, pooled) in read.windows.iter().zip(self.pooled(&windows, is_wanted)?) {
+            vector.scaled_add(window.weight, &pooled);
         }
         Ok(Features { read, vector, passage_of_token: Vec::new(), parts: Vec::new() })
     }
@@ -154,15 +153,15 @@ impl Featurizer {
         let passage_at =
             |offset: usize| passages.partition_point(|span| span.start <= offset).saturating_sub(1);
         let passage_of_token = self.token_offsets(text, &read)?.into_iter().map(passage_at).collect_vec();
+        let runs_of = |window: &Window| passage_of_token[window.tokens.clone()].iter().dedup_with_count();
+        let windows = read.windows.iter().map(|window| {
+            (&read.tokens[window.tokens.clone()], runs_of(window).map(|(length, _)| length).collect())
+        });
+        let passes = self.encoder.passes(&windows.collect_vec(), self.reading.pooling, is_wanted)?;
         let mut parts = Vec::new();
-        for window in &read.windows {
-            ensure!(is_wanted(), "The caller has gone");
-            let runs = passage_of_token[window.tokens.clone()].iter().dedup_with_count().collect_vec();
-            let lengths = runs.iter().map(|&(length, _)| length).collect_vec();
-            let pass =
-                self.encoder.pass(&read.tokens[window.tokens.clone()], self.reading.pooling, &lengths)?;
+        for (window, pass) in read.windows.iter().zip(passes) {
             vector.scaled_add(window.weight, &pass.pooled);
-            parts.extend(runs.into_iter().zip(&pass.runs).map(|((length, &passage), mean)| Part {
+            parts.extend(runs_of(window).zip(&pass.runs).map(|((length, &passage), mean)| Part {
                 passage,
                 share: window.weight * length as f32 / window.tokens.len() as f32,
                 mean: mean.clone(),
@@ -195,24 +194,40 @@ impl Featurizer {
         Ok(self.encoder.token_starts(&read.text)?.into_iter().map(offset_of).collect())
     }
 
-    fn pooled(&self, tokens: &[u32]) -> Result<Array1<f32>> {
-        let compute = || anyhow::Ok(self.encoder.pass(tokens, self.reading.pooling, &[])?.pooled.clone());
-        let Some(cache) = &self.cache else { return compute() };
-        let key = self.encoder.window_key(tokens, self.reading.pooling);
-        let folder = cache.join(&key[..2]);
-        if let Ok(bytes) = fs::read(folder.join(&key))
-            && bytes.len() == self.encoder.width() * size_of::<f32>()
+    fn pooled(&self, windows: &[&[u32]], is_wanted: &dyn Fn() -> bool) -> Result<Vec<Array1<f32>>> {
+        let mut pooled = windows.iter().map(|tokens| self.recall(tokens)).collect_vec();
+        let missing = pooled.iter().positions(Option::is_none).collect_vec();
+        let asked = missing.iter().map(|&place| (windows[place], Vec::new())).collect_vec();
+        for (place, pass) in
+            missing.into_iter().zip(self.encoder.passes(&asked, self.reading.pooling, is_wanted)?)
         {
-            return Ok(bytemuck::pod_collect_to_vec(&bytes).into());
+            self.remember(windows[place], &pass.pooled)?;
+            pooled[place] = Some(pass.pooled.clone());
         }
-        let pooled = compute()?;
+        Ok(pooled.into_iter().flatten().collect())
+    }
+
+    /// The folder and the name of a window's file in the cache.
+    fn place_of(&self, tokens: &[u32]) -> Option<(PathBuf, String)> {
+        let (cache, key) = (self.cache.as_ref()?, self.encoder.window_key(tokens, self.reading.pooling));
+        Some((cache.join(&key[..2]), key))
+    }
+
+    fn recall(&self, tokens: &[u32]) -> Option<Array1<f32>> {
+        let (folder, name) = self.place_of(tokens)?;
+        let bytes = fs::read(folder.join(name)).ok()?;
+        (bytes.len() == self.encoder.width() * size_of::<f32>())
+            .then(|| bytemuck::pod_collect_to_vec(&bytes).into())
+    }
+
+    fn remember(&self, tokens: &[u32], pooled: &Array1<f32>) -> Result<()> {
+        let Some((folder, name)) = self.place_of(tokens) else { return Ok(()) };
         let store = || -> Result<()> {
             fs::create_dir_all(&folder)?;
             let mut file = NamedTempFile::new_in(&folder)?;
             file.write_all(bytemuck::cast_slice(&pooled.to_vec()))?;
-            Ok(file.persist(folder.join(&key)).map(drop)?)
+            Ok(file.persist(folder.join(name)).map(drop)?)
         };
-        store().with_context(|| format!("Could not write to the feature cache in {}", cache.display()))?;
-        Ok(pooled)
+        store().with_context(|| format!("Could not write to the feature cache in {}", folder.display()))
     }
 }

@@ -7,8 +7,12 @@ use ort::{
     environment::{Environment, GlobalThreadPoolOptions},
     ep,
     logging::LogLevel,
+    memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType},
     session::{Session, builder::SessionBuilder},
 };
+
+/// 85 windows of the starters. Their states take 50 MB.
+const CUDA_BATCH_TOKENS: usize = 16_384;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Provider {
@@ -29,6 +33,7 @@ impl fmt::Display for Provider {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
     Fp32,
+    Fp16,
     Int8,
 }
 
@@ -36,6 +41,7 @@ impl fmt::Display for Precision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Fp32 => "fp32",
+            Self::Fp16 => "fp16",
             Self::Int8 => "int8",
         })
     }
@@ -46,6 +52,7 @@ impl fmt::Display for Precision {
 pub struct Runtime {
     environment: Environment,
     provider: Provider,
+    batch_tokens: usize,
 }
 
 impl Runtime {
@@ -62,12 +69,14 @@ impl Runtime {
         let pool = GlobalThreadPoolOptions::default().with_intra_threads(cores)?.with_spin_control(false)?;
         let environment = builder.with_telemetry(false).with_global_thread_pool(pool).build()?;
         environment.set_log_level(LogLevel::Error);
-        Ok(Self { environment, provider: Provider::Cpu })
+        Ok(Self { environment, provider: Provider::Cpu, batch_tokens: 0 })
     }
 
     /// The same library on another provider, or the reason why that cannot start.
     pub fn on(&self, provider: Provider) -> Result<Self> {
-        let runtime = Self { environment: self.environment.clone(), provider };
+        // One window already keeps the CPU's cores busy.
+        let batch_tokens = if provider == Provider::Cuda { CUDA_BATCH_TOKENS } else { 0 };
+        let runtime = Self { environment: self.environment.clone(), provider, batch_tokens };
         let trial = runtime.open_bytes(&crate::encoder::trial_graph());
         trial.with_context(|| format!("{} is not available", provider.to_string().to_uppercase()))?;
         Ok(runtime)
@@ -75,6 +84,28 @@ impl Runtime {
 
     pub fn provider(&self) -> Provider {
         self.provider
+    }
+
+    /// Lets windows share a batch of up to this many tokens. At 0, each runs alone.
+    pub fn with_batch_tokens(self, batch_tokens: usize) -> Self {
+        Self { batch_tokens, ..self }
+    }
+
+    pub fn batch_tokens(&self) -> usize {
+        self.batch_tokens
+    }
+
+    /// Pinned on CUDA, so that the GPU writes straight into buffers that its arena reuses.
+    pub(crate) fn output_memory(&self) -> Result<MemoryInfo<'static>> {
+        Ok(match self.provider {
+            Provider::Cpu => MemoryInfo::default(),
+            Provider::Cuda => MemoryInfo::new(
+                AllocationDevice::CUDA_PINNED,
+                0,
+                AllocatorType::Device,
+                MemoryType::CPUOutput,
+            )?,
+        })
     }
 
     pub(crate) fn open(&self, graph: &Path) -> Result<Session> {
@@ -89,7 +120,10 @@ impl Runtime {
         let provider = match self.provider {
             Provider::Cpu => ep::CPU::default().with_arena_allocator(true).build(),
             // TF32 would round products to 10 bits, and scores would drift from the CPU's.
-            Provider::Cuda => ep::CUDA::default().with_tf32(false).build(),
+            // The strict mode sums an fp16 norm's squares in fp32, where they cannot overflow.
+            Provider::Cuda => {
+                ep::CUDA::default().with_tf32(false).with_skip_layer_norm_strict_mode(true).build()
+            }
         };
         // Without `error_on_failure`, ort falls back to the CPU and says nothing.
         let builder =

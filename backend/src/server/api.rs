@@ -96,10 +96,9 @@ async fn check_batch(
         app.limits.admit(text).map_err(|error| ApiError::TextInBatch(index, error))?;
     }
     let catalog = app.catalog.clone();
-    let results = app.work.run(move |is_wanted| {
-        let detector = catalog.detector(request.detector.as_deref())?;
-        request.texts.iter().map(|text| detector.check(text, is_wanted)).collect()
-    });
+    let results = app
+        .work
+        .run(move |is_wanted| catalog.check_all(request.detector.as_deref(), &request.texts, is_wanted));
     Ok(Json(BatchResponse { results: results.await? }))
 }
 

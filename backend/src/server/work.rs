@@ -23,7 +23,7 @@ impl WorkQueue {
     /// `work` is given a function that says whether the caller is still waiting.
     pub async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&dyn Fn() -> bool) -> anyhow::Result<T> + Send + 'static,
+        work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, ApiError> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| ApiError::Busy)?;
         let turn = self.running.clone().acquire_owned().await.map_err(anyhow::Error::from)?;

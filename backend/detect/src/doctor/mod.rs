@@ -10,12 +10,13 @@ use serde::Serialize;
 
 pub use self::generated::Generated;
 use crate::{
-    Provider, Runtime,
+    Precision, Provider, Runtime,
     encoder::{Encoders, checkpoint::Checkpoint},
     hub::{self, Hub},
 };
 
 pub const PARITY_TOLERANCE: f32 = 1e-3;
+const FP16_TOLERANCE: f32 = 0.05;
 pub const TIMED_TOKENS: usize = 192;
 const TIMED_RUNS: usize = 9;
 /// The shape of the starters' encoder.
@@ -65,7 +66,7 @@ fn measure(runtime: Runtime) -> Result<Outcome> {
     Ok(Outcome::Ok { largest_error, window_ms: speed(&encoders, &scratch.path().join("timed"))? })
 }
 
-/// The generated vocabulary has its opening and closing tokens at 2 and 3, and letters from 4 on.
+/// The generated vocabulary has letters from 4 on.
 fn letters(count: usize) -> Vec<u32> {
     (4..50).cycle().step_by(7).take(count).collect()
 }
@@ -73,17 +74,29 @@ fn letters(count: usize) -> Vec<u32> {
 fn parity(encoders: &Encoders, generated: &Generated, folder: &Path) -> Result<f32> {
     generated.write(folder)?;
     let encoder = encoders.open_source(&folder.to_string_lossy(), Some(generated.layers))?;
-    let mut largest: f32 = 0.0;
-    for tokens in [1, 37, 510].map(letters) {
-        let framed: Vec<usize> =
-            [&[2], &tokens[..], &[3]].concat().into_iter().map(|id| id as usize).collect();
-        let errors =
-            (encoder.states(&tokens)? - reference::states(&Checkpoint::open(folder)?, &framed)?).abs();
-        largest = errors.fold(largest, |largest, &error| largest.max(error));
-        let agrees = errors.iter().all(|&error| error <= PARITY_TOLERANCE);
-        anyhow::ensure!(agrees, "{} outputs are off by {largest:e}", generated.model_type);
+    let windows = [1, 37, 510].map(letters);
+    let exact = |tokens: &Vec<u32>| {
+        let framed: Vec<usize> = encoder.framed(tokens).into_iter().map(|id| id as usize).collect();
+        reference::states(&Checkpoint::open(folder)?, &framed)
+    };
+    let expected = windows.iter().map(exact).collect::<Result<Vec<_>>>()?;
+    let largest_error = |precision: Precision, tolerance: f32| {
+        let encoder = encoders.open_in(precision, encoder.id(), None)?;
+        let found = encoder.states_of_each(&windows.each_ref().map(Vec::as_slice))?;
+        let errors = found.iter().zip(&expected).flat_map(|(found, expected)| (found - expected).abs());
+        // This order puts NaN above every number.
+        let largest = errors.max_by(f32::total_cmp).unwrap_or(0.0);
+        anyhow::ensure!(
+            largest <= tolerance,
+            "{} outputs in {precision} are off by {largest:e}",
+            generated.model_type
+        );
+        Ok(largest)
+    };
+    if encoders.runtime().provider() == Provider::Cuda {
+        largest_error(Precision::Fp16, FP16_TOLERANCE)?;
     }
-    Ok(largest)
+    largest_error(Precision::Fp32, PARITY_TOLERANCE)
 }
 
 fn speed(encoders: &Encoders, folder: &Path) -> Result<f64> {

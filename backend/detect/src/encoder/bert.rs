@@ -5,7 +5,7 @@ use ndarray::{Array1, Axis, concatenate};
 
 use super::{
     checkpoint::{Checkpoint, Layer, Norm},
-    graph::{INPUT, WORD_EMBEDDINGS},
+    graph::{INPUT, LENGTHS},
     int8::Range,
     onnx::Attribute,
     writer::Writer,
@@ -26,8 +26,8 @@ struct Bert<'a, 'b> {
 
 impl Bert<'_, '_> {
     fn embed(&mut self, checkpoint: &Checkpoint) -> Result<String> {
-        let words = self.writer.named_weight(WORD_EMBEDDINGS.into(), &checkpoint.word_embeddings()?)?;
-        let positions = self.writer.weight(&checkpoint.position_embeddings()?)?;
+        let words = self.writer.word_embeddings(&checkpoint.word_embeddings()?)?;
+        let positions = self.writer.floats(&checkpoint.position_embeddings()?)?;
         let [scale, shift] = self.norm(&checkpoint.embedding_norm()?)?;
         // The empty names skip the segment ids and their table.
         let inputs = [INPUT, "", &words, &positions, "", &scale, &shift];
@@ -45,17 +45,18 @@ impl Bert<'_, '_> {
     fn layer(&mut self, layer: &Layer, states: &str) -> Result<String> {
         let projections = [&layer.query, &layer.key, &layer.value];
         let weight = concatenate(Axis(1), &projections.map(|part| part.weight.view()))?;
-        let bias = self.writer.weight(&concatenate(Axis(0), &projections.map(|part| part.bias.view()))?)?;
+        let bias = self.writer.floats(&concatenate(Axis(0), &projections.map(|part| part.bias.view()))?)?;
         let projected = self.writer.multiply(states, &weight, Range::Window)?;
         let [query, key, value] = self.writer.split(&projected);
         let heads = Some(Attribute::count("num_heads", self.heads));
-        let context = self.writer.fused("MultiHeadAttention", &[&query, &key, &value, &bias], heads);
+        let lengths = if self.writer.is_fp16() { LENGTHS } else { "" };
+        let context = self.writer.fused("MultiHeadAttention", &[&query, &key, &value, &bias, lengths], heads);
         let output = self.writer.multiply(&context, &layer.attention_output.weight, Range::Window)?;
         let attended =
             self.add_and_norm(&output, &layer.attention_output.bias, states, &layer.attention_norm)?;
 
         let expanded = self.writer.multiply(&attended, &layer.expand.weight, Range::Window)?;
-        let bias = self.writer.weight(&layer.expand.bias)?;
+        let bias = self.writer.floats(&layer.expand.bias)?;
         let activated = self.writer.fused("BiasGelu", &[&expanded, &bias], None);
         let contracted = self.writer.multiply(&activated, &layer.contract.weight, Range::Token)?;
         self.add_and_norm(&contracted, &layer.contract.bias, &attended, &layer.output_norm)
@@ -69,12 +70,12 @@ impl Bert<'_, '_> {
         norm: &Norm,
     ) -> Result<String> {
         let [scale, shift] = self.norm(norm)?;
-        let bias = self.writer.weight(bias)?;
+        let bias = self.writer.floats(bias)?;
         let epsilon = Some(Attribute::real("epsilon", self.epsilon));
         Ok(self.writer.fused("SkipLayerNormalization", &[product, residual, &scale, &shift, &bias], epsilon))
     }
 
     fn norm(&mut self, norm: &Norm) -> Result<[String; 2]> {
-        Ok([self.writer.weight(&norm.scale)?, self.writer.weight(&norm.shift)?])
+        Ok([self.writer.floats(&norm.scale)?, self.writer.floats(&norm.shift)?])
     }
 }

@@ -9,29 +9,36 @@ use super::{
     bert,
     checkpoint::Checkpoint,
     modernbert,
-    onnx::{FLOAT, Graph, INT32, Node, ValueInfo},
+    onnx::{Attribute, FLOAT, Graph, INT32, Node, ValueInfo},
     writer::{Products, Writer},
 };
 
 pub const GRAPH: &str = "model.onnx";
 pub const INPUT: &str = "input_ids";
+/// Of each window before padding. Only an fp16 graph has this input.
+pub const LENGTHS: &str = "lengths";
 pub const WORD_EMBEDDINGS: &str = "word-embeddings.f32";
 /// Part of a cached graph's name. Raise it when a graph is written in another way.
 pub const VERSION: u32 = 2;
 
+#[derive(Debug, thiserror::Error)]
+#[error("This kind of encoder runs only in fp32")]
+pub struct OnlyFp32;
+
 /// Writes the embeddings and the first `layers` layers into `folder`, one file for each weight.
 pub fn write(checkpoint: &Checkpoint, layers: usize, products: Products, folder: &Path) -> Result<()> {
     let mut writer = Writer { graph: Graph::default(), folder, products };
-    let states = match checkpoint.architecture.family {
+    let mut states = match checkpoint.architecture.family {
         Family::Modernbert => modernbert::write(&mut writer, checkpoint, layers)?,
         _ => bert::write(&mut writer, checkpoint, layers)?,
     };
+    let mut inputs = vec![ValueInfo::tensor(INPUT, INT32, &["batch", "tokens"])];
+    if writer.is_fp16() {
+        inputs.push(ValueInfo::tensor(LENGTHS, INT32, &["batch"]));
+        states = writer.plain("Cast", &[&states], Some(Attribute::count("to", FLOAT as usize)));
+    }
     writer.graph.outputs.insert(0, ValueInfo::tensor(&states, FLOAT, &["batch", "tokens", "width"]));
-    let graph = Graph {
-        name: "encoder".into(),
-        inputs: vec![ValueInfo::tensor(INPUT, INT32, &["batch", "tokens"])],
-        ..writer.graph
-    };
+    let graph = Graph { name: "encoder".into(), inputs, ..writer.graph };
     Ok(fs::write(folder.join(GRAPH), graph.into_model_bytes())?)
 }
 

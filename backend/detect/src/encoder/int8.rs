@@ -16,10 +16,6 @@ const QUIETEST: f32 = 0.5;
 /// Keeps zeros from being divided by zero.
 const LEAST_SCALE: f32 = 1e-12;
 
-#[derive(Debug, thiserror::Error)]
-#[error("This kind of encoder has no int8 graph")]
-pub struct NoInt8;
-
 /// Which of a product's inputs share a range.
 #[derive(Clone, Copy)]
 pub enum Range {

@@ -132,6 +132,7 @@ impl Encoders {
         tracing::info!("Building the {precision} ONNX graph of {}", id.source);
         let draft = match precision {
             Precision::Fp32 => self.draft(id, files, Products::Fp32)?,
+            Precision::Fp16 => self.draft(id, files, Products::Fp16)?,
             Precision::Int8 => self.draft(id, files, Products::Int8(self.peaks(id, files)?.iter()))?,
         };
         match fs::rename(draft.path(), folder) {

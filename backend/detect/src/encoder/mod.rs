@@ -1,6 +1,7 @@
 //! A pretrained encoder as a fused ONNX graph with its tokenizer.
 
 pub(crate) mod architecture;
+mod batches;
 mod bert;
 pub(crate) mod checkpoint;
 mod graph;
@@ -8,6 +9,7 @@ mod int8;
 mod library;
 mod modernbert;
 pub(crate) mod onnx;
+mod session;
 mod source;
 mod tasks;
 mod tunable;
@@ -18,19 +20,21 @@ use std::{
     fs::File,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
-use itertools::Itertools;
+use anyhow::{Context, Result, anyhow, ensure};
+use itertools::{Itertools, izip};
 use memmap2::Mmap;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use ort::{session::Session, value::Tensor};
-use parking_lot::FairMutex;
-use quick_cache::{Weighter, sync::Cache};
+use quick_cache::{
+    Weighter,
+    sync::{Cache, GuardResult},
+};
 use tokenizers::Tokenizer;
 
-use self::architecture::Architecture;
-pub(crate) use self::{graph::trial_graph, int8::NoInt8};
+pub(crate) use self::graph::{OnlyFp32, trial_graph};
+use self::{architecture::Architecture, batches::Batches, session::GraphSession};
 pub use self::{
     library::Encoders,
     source::{EncoderId, FILES},
@@ -45,11 +49,31 @@ pub(crate) const WEIGHTS: &str = "model.safetensors";
 /// About 600 windows of news, at a width of 768.
 const REMEMBERED_BYTES: u64 = 16 << 20;
 
+/// A window's tokens, and the lengths of stretches of them, one after the other.
+pub(crate) type Runs<'a> = (&'a [u32], Vec<usize>);
+
 /// What is kept of a window's states.
 pub(crate) struct Pass {
     pub pooled: Array1<f32>,
     /// The average over each run of tokens that was asked for.
     pub runs: Vec<Array1<f32>>,
+}
+
+impl Pass {
+    fn of(states: &Array2<f32>, pooling: Pooling, runs: &[usize]) -> Result<Arc<Self>> {
+        let mean = |start: usize, length: usize| {
+            states.slice(s![start..start + length, ..]).mean_axis(Axis(0)).context("The window is empty")
+        };
+        let pooled = match pooling {
+            Pooling::Mean => mean(1, states.nrows() - 2)?,
+            Pooling::FirstToken => states.row(0).to_owned(),
+        };
+        let runs = runs.iter().scan(1, |end, &length| {
+            *end += length;
+            Some(mean(*end - length, length))
+        });
+        Ok(Arc::new(Self { pooled, runs: runs.collect::<Result<_>>()? }))
+    }
 }
 
 #[derive(Clone)]
@@ -69,8 +93,8 @@ pub struct Encoder {
     tokenizer: Tokenizer,
     /// The tokens that open and close every window.
     frame: [u32; 2],
-    /// Taken for one window at a time, and in turn, so that a long article does not hold up short ones.
-    session: FairMutex<Session>,
+    batch_tokens: usize,
+    batches: Batches<GraphSession>,
     /// Lets detectors share a pass over the same text. It holds digests and averages, never text.
     recent: Cache<(String, Vec<usize>), Arc<Pass>, BySize>,
 }
@@ -85,6 +109,8 @@ impl Encoder {
         let empty = tokenizer.encode_fast("", true).map_err(|error| anyhow!(error))?;
         let frame =
             empty.get_ids().try_into().ok().context("The tokenizer has no opening and closing token")?;
+        // An int8 product rounds by the range of its whole input, which must be one window's.
+        let batch_tokens = if precision == Precision::Int8 { 0 } else { runtime.batch_tokens() };
         Ok(Self {
             id,
             precision,
@@ -92,7 +118,8 @@ impl Encoder {
             architecture: Architecture::read(folder)?,
             tokenizer,
             frame,
-            session: FairMutex::new(runtime.open(&folder.join(graph::GRAPH))?),
+            batch_tokens,
+            batches: Batches::new(GraphSession::open(runtime, folder)?, batch_tokens),
             recent: Cache::with_weighter(1024, REMEMBERED_BYTES, BySize),
         })
     }
@@ -154,24 +181,19 @@ impl Encoder {
     }
 
     /// One row for each token, with the opening token first and the closing one last.
-    ///
-    /// A window runs alone and unpadded, so nothing but its own tokens can change the result.
     pub fn states(&self, tokens: &[u32]) -> Result<Array2<f32>> {
         Ok(self.outputs(tokens)?.swap_remove(0))
     }
 
+    /// The same for several windows, which may share a batch.
+    pub fn states_of_each(&self, windows: &[&[u32]]) -> Result<Vec<Array2<f32>>> {
+        let outputs = self.batches.run(windows.iter().map(|tokens| self.framed(tokens)).collect())?;
+        Ok(outputs.into_iter().map(|mut outputs| outputs.swap_remove(0)).collect())
+    }
+
     /// The states, and then whatever else the graph gives for each token.
     fn outputs(&self, tokens: &[u32]) -> Result<Vec<Array2<f32>>> {
-        let framed: Vec<i32> = self.framed(tokens).into_iter().map(u32::cast_signed).collect();
-        let length = framed.len();
-        let input = Tensor::from_array(([1, length], framed))?;
-        let mut session = self.session.lock();
-        let outputs = session.run(ort::inputs![input])?;
-        let rows = |index: usize| {
-            let (_, values) = outputs[index].try_extract_tensor::<f32>()?;
-            Ok(Array2::from_shape_vec((length, values.len() / length), values.to_vec())?)
-        };
-        (0..outputs.len()).map(rows).collect()
+        Ok(self.batches.run(vec![self.framed(tokens)])?.swap_remove(0))
     }
 
     /// Names this encoder's pass over these tokens.
@@ -182,22 +204,44 @@ impl Encoder {
         )
     }
 
-    /// `runs` are the lengths of stretches of `tokens`, one after the other.
-    pub(crate) fn pass(&self, tokens: &[u32], pooling: Pooling, runs: &[usize]) -> Result<Arc<Pass>> {
-        self.recent.get_or_insert_with(&(self.window_key(tokens, pooling), runs.to_vec()), || {
-            let states = self.states(tokens)?;
-            let mean = |start: usize, length: usize| {
-                states.slice(s![start..start + length, ..]).mean_axis(Axis(0)).context("The window is empty")
-            };
-            let pooled = match pooling {
-                Pooling::Mean => mean(1, tokens.len())?,
-                Pooling::FirstToken => states.row(0).to_owned(),
-            };
-            let runs = runs.iter().scan(1, |end, &length| {
-                *end += length;
-                Some(mean(*end - length, length))
-            });
-            Ok(Arc::new(Pass { pooled, runs: runs.collect::<Result<_>>()? }))
-        })
+    /// `is_wanted` is asked before each batch, so that work stops soon after its caller has gone.
+    pub(crate) fn passes(
+        &self,
+        windows: &[Runs],
+        pooling: Pooling,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Vec<Arc<Pass>>> {
+        let longest = windows.iter().map(|(tokens, _)| tokens.len() + self.frame.len()).max().unwrap_or(1);
+        let of_batch = |batch: &[Runs]| {
+            ensure!(is_wanted(), "The caller has gone");
+            self.passes_together(batch, pooling)
+        };
+        windows.chunks((self.batch_tokens / longest).max(1)).map(of_batch).flatten_ok().collect()
+    }
+
+    fn passes_together(&self, windows: &[Runs], pooling: Pooling) -> Result<Vec<Arc<Pass>>> {
+        let keys = windows.iter().map(|(tokens, runs)| (self.window_key(tokens, pooling), runs.clone()));
+        let (keys, mut passes, mut claimed) = (keys.collect_vec(), vec![None; windows.len()], Vec::new());
+        // Those that another caller has claimed are awaited last, when this one holds no claim of its own.
+        for (place, key) in keys.iter().enumerate() {
+            match self.recent.get_value_or_guard(key, Some(Duration::ZERO)) {
+                GuardResult::Value(pass) => passes[place] = Some(pass),
+                GuardResult::Guard(claim) => claimed.push((place, claim)),
+                GuardResult::Timeout => {}
+            }
+        }
+        let states =
+            self.states_of_each(&claimed.iter().map(|(place, _)| windows[*place].0).collect_vec())?;
+        for ((place, claim), states) in claimed.into_iter().zip(states) {
+            let pass = Pass::of(&states, pooling, &windows[place].1)?;
+            let _ = claim.insert(pass.clone());
+            passes[place] = Some(pass);
+        }
+        let awaited = |key, (tokens, runs): &Runs| {
+            self.recent.get_or_insert_with(key, || Pass::of(&self.states(tokens)?, pooling, runs))
+        };
+        izip!(passes, &keys, windows)
+            .map(|(pass, key, window)| pass.map_or_else(|| awaited(key, window), Ok))
+            .collect()
     }
 }

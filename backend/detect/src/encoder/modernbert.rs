@@ -6,8 +6,8 @@ use ndarray::{Array, Array1, Array2, Axis, arr1};
 use super::{
     architecture::{Architecture, Modern},
     checkpoint::Checkpoint,
-    graph::{INPUT, WORD_EMBEDDINGS},
-    int8::{NoInt8, Range},
+    graph::{INPUT, OnlyFp32},
+    int8::Range,
     onnx::Attribute,
     writer::{Products, Writer},
 };
@@ -16,7 +16,7 @@ use super::{
 const MASKED: f32 = -1e4;
 
 pub fn write(writer: &mut Writer, checkpoint: &Checkpoint, layers: usize) -> Result<String> {
-    ensure!(matches!(writer.products, Products::Fp32), NoInt8);
+    ensure!(matches!(writer.products, Products::Fp32), OnlyFp32);
     let config = (checkpoint.architecture.modern)
         .filter(|config| !(config.attention_bias || config.mlp_bias || config.norm_bias))
         .context(
@@ -27,7 +27,7 @@ pub fn write(writer: &mut Writer, checkpoint: &Checkpoint, layers: usize) -> Res
     let band = modern.band()?;
     let local = modern.reach(config.local_rope_theta, band)?;
 
-    let words = modern.writer.named_weight(WORD_EMBEDDINGS.into(), &checkpoint.word_embeddings()?)?;
+    let words = modern.writer.word_embeddings(&checkpoint.word_embeddings()?)?;
     let embedded = modern.writer.plain("Gather", &[&words, INPUT], None);
     let mut states = modern.norm(&embedded, "embeddings.norm")?;
     for index in 0..layers {

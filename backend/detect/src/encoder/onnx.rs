@@ -17,6 +17,10 @@ impl Element for f32 {
     const CODE: i32 = FLOAT;
 }
 
+impl Element for half::f16 {
+    const CODE: i32 = 10;
+}
+
 impl Element for u8 {
     const CODE: i32 = 2;
 }

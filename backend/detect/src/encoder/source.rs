@@ -41,7 +41,7 @@ impl EncoderId {
     pub(crate) fn key_in(&self, precision: Precision) -> String {
         match precision {
             Precision::Fp32 => self.key(),
-            Precision::Int8 => self.key() + "-int8",
+            other => format!("{}-{other}", self.key()),
         }
     }
 }

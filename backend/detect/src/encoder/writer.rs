@@ -1,11 +1,13 @@
 //! Adds nodes and weights to a graph. Each method gives the name of what it added.
 
-use std::{any::type_name, array, fs, path::Path, slice};
+use std::{array, fs, path::Path, slice};
 
 use anyhow::{Context, Result};
+use half::f16;
 use ndarray::{Array, Array1, Array2, Dimension};
 
 use super::{
+    graph::WORD_EMBEDDINGS,
     int8::{self, Range},
     onnx::{Attribute, Element, FLOAT, FUSED_DOMAIN, Graph, Node, Tensor, ValueInfo},
 };
@@ -13,6 +15,8 @@ use super::{
 /// How the products with weights are written.
 pub enum Products<'a> {
     Fp32,
+    /// Everything else is too.
+    Fp16,
     /// In fp32, and each one's input is also an output of the graph.
     Watched,
     /// With the peaks of those outputs, in their order.
@@ -29,7 +33,7 @@ impl Writer<'_> {
     /// `weight` has a row for each input.
     pub fn multiply(&mut self, input: &str, weight: &Array2<f32>, range: Range) -> Result<String> {
         match &mut self.products {
-            Products::Fp32 => {}
+            Products::Fp32 | Products::Fp16 => {}
             Products::Watched => {
                 self.graph.outputs.push(ValueInfo::tensor(input, FLOAT, &["batch", "tokens", ""]))
             }
@@ -38,7 +42,7 @@ impl Writer<'_> {
                 return int8::multiply(self, input, weight, peaks, range);
             }
         }
-        let weight = self.weight(weight)?;
+        let weight = self.floats(weight)?;
         Ok(self.plain("MatMul", &[input, &weight], None))
     }
 
@@ -78,11 +82,30 @@ impl Writer<'_> {
         name
     }
 
-    pub fn weight<T: Element, D: Dimension>(&mut self, values: &Array<T, D>) -> Result<String> {
-        self.named_weight(format!("weight-{}.{}", self.graph.initializers.len(), type_name::<T>()), values)
+    pub fn is_fp16(&self) -> bool {
+        matches!(self.products, Products::Fp16)
     }
 
-    pub fn named_weight<T: Element, D: Dimension>(
+    /// A weight in the type that the graph computes in.
+    pub fn floats<D: Dimension>(&mut self, values: &Array<f32, D>) -> Result<String> {
+        if self.is_fp16() { self.weight(&values.mapv(f16::from_f32)) } else { self.weight(values) }
+    }
+
+    /// The file is in fp32 in every graph, so that word swaps, which read it, are the same everywhere.
+    pub fn word_embeddings(&mut self, table: &Array2<f32>) -> Result<String> {
+        let exact = self.named_weight(WORD_EMBEDDINGS.into(), table)?;
+        if !self.is_fp16() {
+            return Ok(exact);
+        }
+        self.graph.initializers.pop();
+        self.floats(table)
+    }
+
+    pub fn weight<T: Element, D: Dimension>(&mut self, values: &Array<T, D>) -> Result<String> {
+        self.named_weight(format!("weight-{}.{}", self.graph.initializers.len(), T::CODE), values)
+    }
+
+    fn named_weight<T: Element, D: Dimension>(
         &mut self,
         name: String,
         values: &Array<T, D>,

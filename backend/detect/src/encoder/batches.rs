@@ -1,0 +1,181 @@
+//! Gathers the windows that callers are waiting for into batches, by a budget of tokens.
+
+use std::{
+    collections::VecDeque,
+    sync::mpsc::{self, Sender, TryRecvError},
+};
+
+use anyhow::{Result, anyhow};
+use parking_lot::{FairMutex, Mutex};
+
+/// What runs a batch.
+pub trait Engine {
+    type Output;
+
+    /// Whether windows of different lengths can share a batch.
+    fn can_pad(&self) -> bool;
+
+    /// An output for each window.
+    fn run(&mut self, windows: &[&[u32]]) -> Result<Vec<Self::Output>>;
+}
+
+struct Waiting<Output> {
+    tokens: Vec<u32>,
+    answer: Sender<Result<Output>>,
+}
+
+struct Desk<E> {
+    engine: E,
+    /// Padding counts. A window that exceeds it runs alone.
+    budget: usize,
+}
+
+/// Has no thread of its own, and never waits for a batch to fill: whoever's turn it is runs what has gathered.
+pub struct Batches<E: Engine> {
+    waiting: Mutex<VecDeque<Waiting<E::Output>>>,
+    /// Taken for one batch at a time, and in turn, so that a long article does not hold up short ones.
+    desk: FairMutex<Desk<E>>,
+}
+
+impl<E: Engine> Batches<E> {
+    pub fn new(engine: E, budget: usize) -> Self {
+        Self { waiting: Mutex::default(), desk: FairMutex::new(Desk { engine, budget }) }
+    }
+
+    pub fn run(&self, windows: Vec<Vec<u32>>) -> Result<Vec<E::Output>> {
+        let (waiting, answers): (Vec<_>, Vec<_>) = (windows.into_iter())
+            .map(|tokens| {
+                let (answer, receiver) = mpsc::channel();
+                (Waiting { tokens, answer }, receiver)
+            })
+            .unzip();
+        self.waiting.lock().extend(waiting);
+        let wait_for = |answer: mpsc::Receiver<_>| {
+            if let Ok(output) = answer.try_recv() {
+                return output;
+            }
+            loop {
+                let mut desk = self.desk.lock();
+                match answer.try_recv() {
+                    Ok(output) => return output,
+                    Err(TryRecvError::Empty) => self.run_next(&mut desk),
+                    Err(TryRecvError::Disconnected) => return Err(anyhow!("The encoder gave no answer")),
+                }
+            }
+        };
+        answers.into_iter().map(wait_for).collect()
+    }
+
+    fn run_next(&self, desk: &mut Desk<E>) {
+        let batch = self.take(desk.budget, desk.engine.can_pad());
+        let windows: Vec<&[u32]> = batch.iter().map(|each| &each.tokens[..]).collect();
+        match desk.engine.run(&windows) {
+            // A send fails only if an earlier window of that caller has.
+            Ok(outputs) => {
+                batch.iter().zip(outputs).for_each(|(each, output)| drop(each.answer.send(Ok(output))))
+            }
+            Err(error) if batch.len() > 1 && is_out_of_memory(&error) => {
+                desk.budget = windows.iter().map(|window| window.len()).max().unwrap_or(0) * batch.len() / 2;
+                tracing::warn!("The GPU's memory ran out. Batches now hold {} tokens", desk.budget);
+                let mut waiting = self.waiting.lock();
+                batch.into_iter().rev().for_each(|each| waiting.push_front(each));
+            }
+            Err(error) => batch.iter().for_each(|each| drop(each.answer.send(Err(anyhow!("{error:#}"))))),
+        }
+    }
+
+    /// The oldest window, and those of the others that fit beside it.
+    fn take(&self, budget: usize, can_pad: bool) -> Vec<Waiting<E::Output>> {
+        let (mut waiting, mut batch, mut longest) = (self.waiting.lock(), Vec::new(), 0);
+        for each in std::mem::take(&mut *waiting) {
+            let length = each.tokens.len();
+            let fits = (can_pad || length == longest) && longest.max(length) * (batch.len() + 1) <= budget;
+            if batch.is_empty() || fits {
+                longest = longest.max(length);
+                batch.push(each);
+            } else {
+                waiting.push_back(each);
+            }
+        }
+        batch
+    }
+}
+
+/// ONNX Runtime has no code for it. These are the words of its arena, of CUDA and of cuBLAS.
+fn is_out_of_memory(error: &anyhow::Error) -> bool {
+    let message = format!("{error:#}");
+    ["Failed to allocate memory", "smaller than requested bytes", "out of memory", "ALLOC_FAILED"]
+        .iter()
+        .any(|sign| message.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use anyhow::ensure;
+
+    use super::*;
+
+    /// Gives each window's length, and notes each batch's.
+    struct Counter {
+        can_pad: bool,
+        room: usize,
+        seen: Vec<Vec<usize>>,
+    }
+
+    impl Engine for Counter {
+        type Output = usize;
+
+        fn can_pad(&self) -> bool {
+            self.can_pad
+        }
+
+        fn run(&mut self, windows: &[&[u32]]) -> Result<Vec<usize>> {
+            let lengths: Vec<usize> = windows.iter().map(|window| window.len()).collect();
+            ensure!(lengths.iter().sum::<usize>() <= self.room, "CUDA failure 2: out of memory");
+            self.seen.push(lengths.clone());
+            Ok(lengths)
+        }
+    }
+
+    fn batches(can_pad: bool, budget: usize, room: usize) -> Batches<Counter> {
+        Batches::new(Counter { can_pad, room, seen: Vec::new() }, budget)
+    }
+
+    fn run(batches: &Batches<Counter>, lengths: &[usize]) -> Vec<Vec<usize>> {
+        assert_eq!(batches.run(lengths.iter().map(|&length| vec![0; length]).collect()).unwrap(), lengths);
+        batches.desk.lock().engine.seen.clone()
+    }
+
+    #[test]
+    fn a_batch_keeps_to_its_budget_and_pads_only_where_it_can() {
+        let lengths = [4, 2, 4, 20, 4];
+        assert_eq!(run(&batches(true, 12, 99), &lengths), [&[4, 2, 4][..], &[20], &[4]]);
+        assert_eq!(run(&batches(false, 12, 99), &lengths), [&[4, 4, 4][..], &[2], &[20]]);
+        assert_eq!(run(&batches(true, 0, 99), &lengths), lengths.map(|length| [length]));
+    }
+
+    #[test]
+    fn callers_that_wait_together_share_a_batch() {
+        let batches = &batches(true, 100, 99);
+        thread::scope(|scope| {
+            let busy = batches.desk.lock();
+            for length in 1..=3 {
+                scope.spawn(move || run(batches, &[length]));
+                while batches.waiting.lock().len() < length {
+                    thread::yield_now();
+                }
+            }
+            drop(busy);
+        });
+        assert_eq!(batches.desk.lock().engine.seen, [[1, 2, 3]]);
+    }
+
+    #[test]
+    fn a_batch_that_runs_out_of_memory_is_halved_until_a_single_window_fails() {
+        let batches = batches(true, 100, 10);
+        assert_eq!(run(&batches, &[4; 8]), [[4, 4]; 4]);
+        assert!(batches.run(vec![vec![0; 11]]).unwrap_err().to_string().contains("out of memory"));
+    }
+}
