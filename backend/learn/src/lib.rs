@@ -4,6 +4,7 @@ mod checkpoint;
 mod design;
 mod halves;
 mod linear_head;
+mod memory;
 mod network;
 mod objective;
 pub mod t5;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 pub use self::{
     design::{Sparse, standardisation},
     linear_head::{LinearHead, Problem, fit_linear_head},
+    memory::Parts,
     network::{EncoderShape, Input},
     objective::{Agreement, Objective},
     trainer::{Accelerator, Setup, Trainer},

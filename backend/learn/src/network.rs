@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::BTreeMap, iter};
 
 use anyhow::{Result, anyhow};
 use burn::tensor::{
-    Device, Distribution, Int, Tensor, TensorData,
+    Device, Distribution, FloatDType, Int, Tensor, TensorData,
     activation::{gelu, relu, softmax},
 };
 use ndarray::{Array1, Array2};
@@ -58,6 +58,8 @@ pub(crate) struct Network<'a> {
     pub encoder: Option<EncoderShape>,
     pub device: &'a Device,
     pub has_dropout: bool,
+    /// The encoder's matrix products are in bf16. Its weights, sums and norms stay in fp32.
+    pub is_mixed: bool,
     /// For dropout beside another thread, with which the device's generator would be shared in no fixed order.
     pub dice: Option<RefCell<ChaCha8Rng>>,
 }
@@ -163,23 +165,38 @@ impl Network<'_> {
         let ([rows, width], [windows, _, _, length]) = (states.dims(), mask.dims());
         let head_width = width / shape.heads;
         let [queries, keys, values] = ["query", "key", "value"].map(|part| {
-            let projected = self.linear(&format!("{name}.attention.self.{part}"), states.clone());
+            let projected = self.encoder_linear(&format!("{name}.attention.self.{part}"), states.clone());
             projected.reshape([windows, length, shape.heads, head_width]).swap_dims(1, 2)
         });
         let attention =
-            softmax(queries.div_scalar((head_width as f32).sqrt()).matmul(keys.transpose()) + mask, 3);
-        let context = attention.matmul(values).swap_dims(1, 2).reshape([rows, width]);
+            softmax(self.product(queries.div_scalar((head_width as f32).sqrt()), keys.transpose()) + mask, 3);
+        let context = self.product(attention, values).swap_dims(1, 2).reshape([rows, width]);
 
         let add_and_norm = |part: &str, input: Tensor<2>, residual: Tensor<2>| {
-            let output = self.dropout(self.linear(&format!("{name}.{part}.dense"), input), ENCODER_DROPOUT);
+            let output =
+                self.dropout(self.encoder_linear(&format!("{name}.{part}.dense"), input), ENCODER_DROPOUT);
             self.norm(&format!("{name}.{part}.LayerNorm"), output + residual, shape)
         };
         let attended = add_and_norm("attention.output", context, states);
         add_and_norm(
             "output",
-            gelu(self.linear(&format!("{name}.intermediate.dense"), attended.clone())),
+            gelu(self.encoder_linear(&format!("{name}.intermediate.dense"), attended.clone())),
             attended,
         )
+    }
+
+    /// bf16 has the range of fp32, so the loss needs no scaling.
+    fn product<const D: usize>(&self, left: Tensor<D>, right: Tensor<D>) -> Tensor<D> {
+        if self.is_mixed {
+            left.cast(FloatDType::BF16).matmul(right.cast(FloatDType::BF16)).cast(FloatDType::F32)
+        } else {
+            left.matmul(right)
+        }
+    }
+
+    fn encoder_linear(&self, name: &str, input: Tensor<2>) -> Tensor<2> {
+        self.product(input, self.get(&format!("{name}.weight")).transpose())
+            + self.get(&format!("{name}.bias"))
     }
 
     pub fn linear(&self, name: &str, input: Tensor<2>) -> Tensor<2> {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use burn::{
     optim::{AdamW, AdamWConfig, AdamWState, Optimizer},
-    tensor::{Device, Gradients, Tensor, activation::softmax},
+    tensor::{Device, FloatDType, Gradients, Tensor, activation::softmax},
 };
 use ndarray::Array2;
 
 use crate::{
     Objective, Parameters,
+    memory::within_memory,
     network::{EncoderShape, Input, Network, to_array, to_tensor},
 };
 
@@ -45,6 +46,7 @@ pub struct Trainer {
     optimiser: AdamW,
     /// The learning rate of the embeddings and the encoder.
     pretrained_rate: f64,
+    is_mixed: bool,
 }
 
 impl Accelerator {
@@ -76,6 +78,7 @@ impl Trainer {
             moments: BTreeMap::new(),
             gradients: BTreeMap::new(),
             pretrained_rate: setup.learning_rate,
+            is_mixed: setup.accelerator == Accelerator::Cuda && device.supports_dtype(FloatDType::BF16),
             device,
             setup,
         })
@@ -84,6 +87,11 @@ impl Trainer {
     /// Lets the embeddings and the encoder learn at another rate than the new layers above them.
     pub fn with_pretrained_rate(self, pretrained_rate: f64) -> Self {
         Self { pretrained_rate, ..self }
+    }
+
+    /// Whether the encoder's products are in bf16 while it trains. By default they are on a GPU that has it.
+    pub fn with_mixed_precision(self, is_mixed: bool) -> Self {
+        Self { is_mixed, ..self }
     }
 
     /// Sets some of the parameters.
@@ -126,10 +134,13 @@ impl Trainer {
     }
 
     pub(crate) fn differentiate(&mut self, loss: impl FnOnce(&Network) -> Tensor<1>) -> Result<f64> {
-        let (device, tensors) = (self.device.clone().autodiff(), self.lifted());
-        let loss = loss(&self.in_training(&tensors, &device));
-        self.add_gradients(gradients_of(tensors, loss.backward()));
-        value_of(loss)
+        let (gradients, loss) = within_memory(&self.device, || {
+            let (device, tensors) = (self.device.clone().autodiff(), self.lifted());
+            let loss = loss(&self.in_training(&tensors, &device));
+            Ok((gradients_of(tensors, loss.backward()), value_of(loss)?))
+        })?;
+        self.add_gradients(gradients);
+        Ok(loss)
     }
 
     pub(crate) fn lifted(&self) -> Tensors {
@@ -145,6 +156,7 @@ impl Trainer {
             encoder: self.setup.encoder,
             device,
             has_dropout: self.setup.has_dropout,
+            is_mixed: self.is_mixed,
             dice: None,
         }
     }
@@ -173,9 +185,9 @@ impl Trainer {
         to_array(softmax(self.at_rest().logits(inputs), 1))
     }
 
-    /// Without dropout or gradients.
+    /// In fp32, without dropout or gradients.
     pub(crate) fn at_rest(&self) -> Network<'_> {
-        Network { has_dropout: false, ..self.in_training(&self.tensors, &self.device) }
+        Network { has_dropout: false, is_mixed: false, ..self.in_training(&self.tensors, &self.device) }
     }
 
     pub fn parameters(&self) -> Result<Parameters> {

@@ -29,6 +29,7 @@ fn trainer(first_trained_layer: Option<usize>) -> Trainer {
         Setup { encoder, first_trained_layer, learning_rate: 0.01, has_dropout: false, accelerator },
     )
     .unwrap()
+    .with_mixed_precision(false)
 }
 
 /// The loss of the three texts, taken `batch` at a time. PyTorch saw each alone, so this also tests padding.
@@ -91,4 +92,15 @@ fn only_the_top_layers_and_the_head_move() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn mixed_precision_gives_nearly_the_same_gradients() {
+    let (mut mixed, expected) =
+        (trainer(None).with_mixed_precision(true), matrices(&reference()["gradients"]));
+    accumulate(&mut mixed, 3);
+    let found = mixed.gradients().unwrap();
+    let errors: f32 = expected.iter().map(|(name, exact)| (&found[name] - exact).pow2().sum()).sum();
+    let error = (errors / expected.values().map(|exact| exact.pow2().sum()).sum::<f32>()).sqrt();
+    assert!((1e-4..0.05).contains(&error), "{error}");
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use ndarray::{Array1, Array2, Axis, stack};
 use rand::{SeedableRng, rngs::ChaCha8Rng, seq::SliceRandom};
 use wolfcheck_lab::dataset::Attributions;
-use wolfcheck_learn::{Agreement, Input, Objective, Trainer};
+use wolfcheck_learn::{Agreement, Input, Objective, Parts, Trainer};
 
 /// Texts are sorted by length within this many batches, which saves padding and keeps the order random.
 const BATCHES_IN_BUCKET: usize = 20;
@@ -54,14 +54,17 @@ impl Epoch {
         let class_weight = |class: usize| rows.len() as f32 / (sizes[&class] * sizes.len()) as f32;
 
         trainer.seed(self.seed);
-        let (mut total_loss, mut done) = (0.0, 0);
+        let (mut total_loss, mut done, mut parts) = (0.0, 0, Parts::of_at_most(self.batch_size));
         for step in batches.chunks(self.accumulation) {
             let step_rows: usize = step.iter().map(|batch| batch.len()).sum();
             for batch in step {
                 progress(done)?;
-                let (inputs, objective) =
-                    self.objective(batch, |class| class_weight(class) / step_rows as f32)?;
-                total_loss += trainer.accumulate_objective(&inputs, &objective)? * step_rows as f64;
+                let loss = parts.accumulate(batch, |part| {
+                    let (inputs, objective) =
+                        self.objective(part, |class| class_weight(class) / step_rows as f32)?;
+                    trainer.accumulate_objective(&inputs, &objective)
+                });
+                total_loss += loss? * step_rows as f64;
                 done += batch.len();
             }
             trainer.step();
