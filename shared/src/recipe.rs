@@ -43,6 +43,9 @@ wire_types! {
         pub probe: usize,
         /// k: the prompts chosen in a round.
         pub select: usize,
+        /// Score in full only this many of them: those that confuse most on a fifth of the probe set.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub shortlist: Option<usize>,
         pub selection: Selection,
         pub trajectory: Trajectory,
         /// The probe set is not trained on.
@@ -98,6 +101,7 @@ impl Default for Recipe {
             candidates: 10,
             probe: 30,
             select: 3,
+            shortlist: None,
             selection: Selection::Full,
             trajectory: Trajectory::Scores,
             unseen_probe: false,
@@ -171,6 +175,11 @@ impl Recipe {
         self.train_windows * self.window_tokens
     }
 
+    /// How many of `probe_rows` every proposal is tried on.
+    pub fn screened_rows(&self, probe_rows: usize) -> usize {
+        self.shortlist.map_or(probe_rows, |_| probe_rows.div_ceil(5).max(4).min(probe_rows))
+    }
+
     pub fn learning_rate(&self) -> f64 {
         self.learning_rate.unwrap_or(if self.depth == Depth::Head { 1e-4 } else { 2e-5 })
     }
@@ -182,6 +191,7 @@ impl Recipe {
             ("Candidates", self.candidates, 1, 200),
             ("The probe set", self.probe, 2, 1_000),
             ("The number to select", self.select, 1, self.candidates),
+            ("The shortlist", self.shortlist.unwrap_or(self.select), self.select, self.candidates),
             ("The sample", self.sample.unwrap_or(4), 4, 10_000_000),
             ("The rows to rewrite", self.rewrite_rows.unwrap_or(2), 2, 10_000_000),
             ("Warm-up epochs", self.warm_epochs, 1, 100),

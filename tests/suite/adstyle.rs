@@ -165,3 +165,18 @@ fn an_unseen_probe_set_is_apart_from_the_rewritten_rows_and_recall_buys_nothing(
     assert_ne!(sandbox.json(&format!("{train} --recall"))["rounds"][0]["loss"], run["rounds"][0]["loss"]);
     sandbox.check_fails(&train.replace("--probe 4", "--probe 13"), "at most half");
 }
+
+#[test]
+fn only_the_shortlist_is_scored_in_full_and_chosen_from() {
+    let (llm, sandbox) = start();
+    let train = "train --method adstyle --train train.csv --rounds 1 --candidates 6 --probe 20 --select 1";
+    let run = sandbox.json(&format!("{train} --shortlist 2"));
+    let candidates = run["rounds"][0]["candidates"].as_array().unwrap();
+    let (kept, dropped): (Vec<_>, Vec<_>) = candidates.iter().partition(|each| each["coherency"].is_f64());
+    assert_eq!((kept.len(), kept.iter().filter(|each| each["selected"] == true).count()), (2, 1));
+    assert_eq!((dropped.len(), requests_with(&llm, "Yes or No").len()), (4, 2 * 20));
+    assert!(dropped.iter().all(|each| each["reason"].as_str().unwrap().starts_with("Dropped after 4 probe")));
+    let bought = llm.ledger().requests.len();
+    assert_eq!(json!(bought), sandbox.json(&format!("{train} --shortlist 2 --estimate"))["llm_calls"]);
+    sandbox.check_fails(&format!("{train} --shortlist 7"), "The shortlist must be from 1 to 6");
+}

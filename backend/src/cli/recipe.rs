@@ -60,6 +60,9 @@ pub struct RecipeArgs {
     /// The prompts chosen in a round
     #[arg(long)]
     select: Option<usize>,
+    /// Score only this many prompts in full, after trying all on a fifth of the probe set
+    #[arg(long)]
+    shortlist: Option<usize>,
     /// How AdStyle chooses its prompts
     #[arg(long, value_parser = one_of(Selection::CHOICES))]
     selection: Option<String>,

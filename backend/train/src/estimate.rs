@@ -95,6 +95,12 @@ pub fn estimate(method: Method, recipe: &Recipe, corpus: &Corpus, pace: Pace) ->
     let (rows, probe, own) = (split.rewritten.len(), split.probe.len(), split.own_rewrites(corpus).len());
     let in_tones = |rows: usize| if own > 0 { 0 } else { TONES.len() * rows };
     let proposals = if method == Method::Adstyle { recipe.rounds * recipe.candidates } else { 0 };
+    let in_full = if method == Method::Adstyle {
+        recipe.rounds * recipe.shortlist.unwrap_or(recipe.candidates)
+    } else {
+        0
+    };
+    let probed = in_full * probe + (proposals - in_full) * recipe.screened_rows(probe);
     // The rewrites that are bought, and those that train in an epoch.
     let (bought, in_epoch) = match method {
         Method::Vanilla | Method::Endef => (0, 0),
@@ -106,7 +112,7 @@ pub fn estimate(method: Method, recipe: &Recipe, corpus: &Corpus, pace: Pace) ->
                 if recipe.unseen_probe { (in_tones(probe), rows) } else { (0, rows - probe) };
             let recalled = if recipe.recall { TONES.len() + recipe.select * recipe.rounds / 2 } else { 0 };
             (
-                in_tones(rows) + of_probe + proposals * probe + recipe.rounds * recipe.select * others,
+                in_tones(rows) + of_probe + probed + recipe.rounds * recipe.select * others,
                 (recipe.select + recalled) * rows,
             )
         }
@@ -116,7 +122,7 @@ pub fn estimate(method: Method, recipe: &Recipe, corpus: &Corpus, pace: Pace) ->
         (tokens_of(&split.rewritten), if method == Method::Radar { recipe.rounds * rows } else { 0 });
     let parts = [
         pace.of_rewrites(bought, length),
-        pace.of_judgements(proposals * probe, 2.0 * length.min(JUDGED_TOKENS)),
+        pace.of_judgements(in_full * probe, 2.0 * length.min(JUDGED_TOKENS)),
         pace.of(proposals, PROPOSAL_TOKENS),
         network(
             sampled.len() + own + bought,

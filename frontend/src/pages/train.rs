@@ -31,7 +31,8 @@ const MAIN: [(&str, &str); 4] = [
     ("select", "Prompts chosen"),
     ("probe", "Probe texts"),
 ];
-const ADVANCED: [(&str, &str); 10] = [
+const ADVANCED: [(&str, &str); 11] = [
+    ("shortlist", "Prompts scored in full"),
     ("share", "Share of rows, 0 to 1"),
     ("sample", "Sample of rows"),
     ("rewrite_rows", "Rows to rewrite"),
@@ -55,7 +56,7 @@ const DEPTHS: Choices =
 /// What a field means when it is left empty, if it may be.
 fn when_empty(name: &str) -> Option<&'static str> {
     match name {
-        "sample" | "rewrite_rows" => Some("All"),
+        "sample" | "rewrite_rows" | "shortlist" => Some("All"),
         "layers" => Some("Three quarters"),
         "learning_rate" => Some("To suit the depth"),
         _ => None,
