@@ -79,6 +79,12 @@ impl From<anyhow::Error> for ApiError {
     }
 }
 
+impl From<std::io::Error> for ApiError {
+    fn from(error: std::io::Error) -> Self {
+        anyhow::Error::from(error).into()
+    }
+}
+
 /// For work whose errors are all about what the user supplied.
 pub fn invalid(error: anyhow::Error) -> anyhow::Error {
     if error.is::<Refusal>() || error.is::<TextError>() || wolfcheck_store::is_disk_full(&error) {

@@ -1,6 +1,7 @@
 //! Datasets. The file is kept as it was uploaded, so that its mapping can change.
 
 use anyhow::{Context, Result};
+use object_store::PutPayload;
 use serde_json::{from_str, to_string};
 use sqlx::{query, query_as};
 use wolfcheck_shared::team::{DatasetReport, Mapping, StoredDataset};
@@ -16,7 +17,7 @@ impl Store {
     pub async fn add_dataset(
         &self,
         name: &str,
-        file: Vec<u8>,
+        file: impl Into<PutPayload>,
         mapping: &Mapping,
         report: &DatasetReport,
         fingerprints: &[u64],
@@ -70,7 +71,7 @@ impl Store {
     async fn put_fingerprints(&self, id: &str, fingerprints: &[u64]) -> Result<()> {
         self.put_file(
             &format!("datasets/{id}/fingerprints"),
-            fingerprints.iter().flat_map(|print| print.to_le_bytes()).collect(),
+            fingerprints.iter().flat_map(|print| print.to_le_bytes()).collect::<Vec<_>>(),
         )
         .await
     }

@@ -1,12 +1,12 @@
 //! Files, each of which appears whole or not at all.
 
 use anyhow::Result;
-use object_store::{Error, ObjectStoreExt, path::Path};
+use object_store::{Error, ObjectStoreExt, PutPayload, path::Path};
 
 use crate::Store;
 
 impl Store {
-    pub async fn put_file(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
+    pub async fn put_file(&self, key: &str, bytes: impl Into<PutPayload>) -> Result<()> {
         Ok(self.files.put(&Path::from(key), bytes.into()).await.map(drop)?)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json,
-    body::Body,
+    body::{Body, Bytes},
     extract::{Path, Query, State},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -19,7 +19,7 @@ use crate::{
     server::{
         App,
         error::{ApiError, JsonBody, Reply, invalid},
-        upload::{Named, receive},
+        upload::{Named, spool_bytes},
     },
 };
 
@@ -43,8 +43,8 @@ async fn upload_dataset(
     Query(named): Query<Named>,
     body: Body,
 ) -> Reply<StoredDataset> {
-    let file = receive(body, app.settings.max_dataset_bytes as usize).await?;
-    Ok(Json(add(&app, named.name.as_deref().unwrap_or("Untitled"), file.into(), Mapping::default()).await?))
+    let file = spool_bytes(body, app.settings.max_dataset_bytes, &app.settings.data_dir).await?;
+    Ok(Json(add(&app, named.name.as_deref().unwrap_or("Untitled"), file, Mapping::default()).await?))
 }
 
 /// Reads the stored file again, with this mapping.
@@ -56,8 +56,8 @@ async fn remap_dataset(
     JsonBody(mapping): JsonBody<Mapping>,
 ) -> Reply<StoredDataset> {
     let before = app.store.dataset(&id).await?;
-    let (_, mut report, fingerprints) =
-        examine(&app, &id, app.store.dataset_file(&id).await?, mapping.clone()).await?;
+    let (mut report, fingerprints) =
+        examine(&app, &id, app.store.dataset_file(&id).await?.into(), mapping.clone()).await?;
     if report.columns.is_empty() {
         report.columns = before.report.columns;
     }
@@ -80,27 +80,27 @@ async fn fetch_dataset(
     // The training part goes in last, so that it heads the list.
     for file in files.map_err(|error| ApiError::Upstream(format!("{error:#}")))?.into_iter().rev() {
         if known.iter().all(|dataset| dataset.name != file.file_name) {
-            datasets.insert(0, add(&app, &file.file_name, file.bytes, Mapping::default()).await?);
+            datasets.insert(0, add(&app, &file.file_name, file.bytes.into(), Mapping::default()).await?);
         }
     }
     Ok(Json(DatasetList { datasets }))
 }
 
-pub async fn add(app: &App, name: &str, file: Vec<u8>, mapping: Mapping) -> Result<StoredDataset, ApiError> {
-    let (file, report, fingerprints) = examine(app, "", file, mapping.clone()).await?;
+pub async fn add(app: &App, name: &str, file: Bytes, mapping: Mapping) -> Result<StoredDataset, ApiError> {
+    let (report, fingerprints) = examine(app, "", file.clone(), mapping.clone()).await?;
     match &report.problem {
         Some(problem) if report.columns.is_empty() => Err(Refusal::Invalid(problem.clone()).into()),
         _ => Ok(app.store.add_dataset(name, file, &mapping, &report, &fingerprints).await?),
     }
 }
 
-/// Gives the file back with its report, which names the other datasets that share its texts, and its fingerprints.
+/// Gives the file's report, which names the other datasets that share its texts, and its fingerprints.
 async fn examine(
     app: &App,
     id: &str,
-    file: Vec<u8>,
+    file: Bytes,
     mapping: Mapping,
-) -> Result<(Vec<u8>, DatasetReport, Vec<u64>), ApiError> {
+) -> Result<(DatasetReport, Vec<u64>), ApiError> {
     let mut others = Vec::new();
     for other in app.store.datasets().await?.into_iter().filter(|other| other.id != id) {
         others.push((app.store.dataset_fingerprints(&other.id).await?, other.name));
@@ -109,7 +109,7 @@ async fn examine(
     let examination = app.work.run(move |_| {
         let dataset = match datasets::parse("", &file, &mapping, &settings) {
             Ok(dataset) => dataset,
-            Err(error) => return Ok((file, report_failure(&error), Vec::new())),
+            Err(error) => return Ok((report_failure(&error), Vec::new())),
         };
         let mut report = dataset.report(&mapping.deceptive);
         let overlaps = others
@@ -119,7 +119,7 @@ async fn examine(
         report.warnings.extend(overlaps.map(|(count, name)| {
             format!("Texts that are also in {name}: {count}. Do not train on one and test on the other")
         }));
-        Ok((file, report, dataset.rows.iter().map(|row| fingerprint(&row.text)).collect()))
+        Ok((report, dataset.rows.iter().map(|row| fingerprint(&row.text)).collect()))
     });
     examination.await
 }

@@ -1,22 +1,18 @@
 //! Cards, comparisons, promotions, exports and imports.
 
-use std::{collections::HashSet, io, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::ensure;
 use axum::{
     Extension, Json,
-    body::{Body, HttpBody},
+    body::Body,
     extract::{Path, Query, State},
     http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use futures_util::TryStreamExt;
 use itertools::Itertools;
-use tokio::{
-    io::{AsyncReadExt, AsyncSeekExt},
-    sync::Mutex,
-};
-use tokio_util::io::{ReaderStream, StreamReader};
+use tokio::sync::Mutex;
+use tokio_util::io::ReaderStream;
 use utoipa_axum::{router::OpenApiRouter, routes};
 use wolfcheck_detect::{Detector, bundle::Card};
 use wolfcheck_lab::{dataset::fingerprint, folds::stratify};
@@ -31,7 +27,7 @@ use crate::{
     server::{
         App,
         error::{ApiError, JsonBody, Reply, invalid},
-        upload::Named,
+        upload::{Named, spool},
     },
     shelf::DEFAULT_DETECTOR,
 };
@@ -80,18 +76,8 @@ async fn import_detector(
     Query(named): Query<Named>,
     body: Body,
 ) -> Reply<Imported> {
-    let limit = app.settings.max_archive_bytes;
-    if body.size_hint().lower() > limit {
-        return Err(ApiError::BodyTooLarge(limit as usize));
-    }
-    let mut upload = StreamReader::new(body.into_data_stream().map_err(io::Error::other)).take(limit);
-    let receive = async {
-        let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(&app.settings.data_dir)?);
-        tokio::io::copy(&mut upload, &mut file).await?;
-        file.rewind().await?;
-        anyhow::Ok(file.into_std().await)
-    };
-    let (file, catalog, max_tokens) = (receive.await?, app.catalog.clone(), app.limits.max_tokens);
+    let file = spool(body, app.settings.max_archive_bytes, &app.settings.data_dir).await?;
+    let (catalog, max_tokens) = (app.catalog.clone(), app.limits.max_tokens);
     let import =
         app.work.run(move |_| archive::import(&catalog, file, named.name, max_tokens).map_err(invalid));
     Ok(Json(Imported { detector: import.await? }))

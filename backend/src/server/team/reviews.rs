@@ -99,7 +99,7 @@ async fn accept_reviews(
     }
     rows.extend(ruled_rows(&request.rulings, &app.store.reviews().await?, labels.as_deref())?);
 
-    let dataset = add(&app, &request.name, json_lines(&rows), mapping).await?;
+    let dataset = add(&app, &request.name, json_lines(&rows).into(), mapping).await?;
     for ruling in &request.rulings {
         app.store.remove_review(&ruling.review).await?;
     }
