@@ -14,6 +14,7 @@ use crate::{
 
 const TURNS: usize = 5;
 const ARTICLES_A_TURN: usize = 12;
+const ARTICLES_A_CUDA_TURN: usize = 64;
 const CHECKS: usize = 30;
 /// Twice the weights of the starters' nine layers. Attention's own products are left out.
 const OPERATIONS_A_TOKEN: f64 = 2.0 * 9.0 * 12.0 * 768.0 * 768.0;
@@ -39,7 +40,7 @@ struct Record {
 
 impl Record {
     fn rate(&self) -> f64 {
-        ARTICLES_A_TURN as f64 / median(self.seconds.clone())
+        (self.log_odds.len() / self.seconds.len()) as f64 / median(self.seconds.clone())
     }
 
     fn error(&self, reference: &Self) -> f64 {
@@ -55,25 +56,51 @@ impl Record {
         let verdicts = batch["results"].as_array().unwrap();
         self.log_odds.extend(verdicts.iter().map(|verdict| log(verdict, "fake") - log(verdict, "real")));
     }
+
+    /// Gives the tokens of an article.
+    fn ask(&mut self, peers: &mut Peers, peer: &str, texts: &[String]) -> f64 {
+        let answer = peers.ask(json!({"task": "check", "peer": peer, "texts": texts}));
+        self.seconds.push(answer["seconds"].as_f64().unwrap());
+        self.log_odds.extend(serde_json::from_value::<Vec<f64>>(answer["log_odds"].clone()).unwrap());
+        answer["tokens"].as_f64().unwrap() / texts.len() as f64
+    }
+}
+
+fn articles_of(turn: usize, count: usize) -> Vec<String> {
+    (0..count).map(|place| article(turn * count + place, USUAL_WORDS)).collect()
+}
+
+/// Does nothing without a GPU.
+pub fn throughput_on_cuda(table: &mut Table) {
+    let server = Server::start();
+    if server.get("/api/v1/status").json::<Value>().unwrap()["provider"] != "cuda" {
+        return;
+    }
+    let (mut peers, mut ours, mut theirs) = (Peers::start(), Record::default(), Record::default());
+    for turn in 0..TURNS {
+        let texts = articles_of(turn, ARTICLES_A_CUDA_TURN);
+        ours.check(&server, &texts);
+        theirs.ask(&mut peers, "transformers-cuda", &texts);
+    }
+    let work = format!("Articles a second on CUDA (log-odds {:.2} from transformers')", ours.error(&theirs));
+    table.row(&work, ours.rate(), "", Unset);
+    table.row("Against transformers in fp16", ours.rate() / theirs.rate(), "×", AtLeast(2.0));
 }
 
 pub fn throughput(table: &mut Table) {
-    let fp32 = Sandbox::default().with("WOLFCHECK_PRECISION", "fp32").serve();
-    let (servers, mut peers) = ([(OURS, Server::start()), (OURS_FP32, fp32)], Peers::start());
+    let on_cpu = |precision| {
+        Sandbox::default().with("WOLFCHECK_PROVIDER", "cpu").with("WOLFCHECK_PRECISION", precision).serve()
+    };
+    let (servers, mut peers) = ([(OURS, on_cpu("auto")), (OURS_FP32, on_cpu("fp32"))], Peers::start());
     let ceilings = peers.ask(json!({"task": "ceilings"}));
     let (mut records, mut tokens) = (BTreeMap::<&str, Record>::new(), 0.0);
     for turn in 0..TURNS {
-        let texts: Vec<_> =
-            (0..ARTICLES_A_TURN).map(|place| article(turn * ARTICLES_A_TURN + place, USUAL_WORDS)).collect();
+        let texts = articles_of(turn, ARTICLES_A_TURN);
         for (name, server) in &servers {
             records.entry(name).or_default().check(server, &texts);
         }
         for (name, peer) in PEERS {
-            let answer = peers.ask(json!({"task": "check", "peer": peer, "texts": texts}));
-            let record = records.entry(name).or_default();
-            record.seconds.push(answer["seconds"].as_f64().unwrap());
-            record.log_odds.extend(serde_json::from_value::<Vec<f64>>(answer["log_odds"].clone()).unwrap());
-            tokens = answer["tokens"].as_f64().unwrap() / ARTICLES_A_TURN as f64;
+            tokens = records.entry(name).or_default().ask(&mut peers, peer, &texts);
         }
     }
 

@@ -19,8 +19,9 @@ use self::table::Table;
 
 type Part = fn(&mut Table);
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("throughput", checking::throughput),
+    ("cuda", checking::throughput_on_cuda),
     ("latency", checking::latency),
     ("edits", checking::edits),
     ("beside-training", training::beside_checks),

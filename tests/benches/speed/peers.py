@@ -5,6 +5,7 @@ Arguments: RoBERTa's folder, the plain starter's folder, and MiniLM's folder.
 """
 
 import contextlib
+import copy
 import json
 import math
 import os
@@ -27,10 +28,13 @@ from safetensors.numpy import load_file
 
 CORES: int = len(os.sched_getaffinity(0))
 BATCH: int = 8
+CUDA_BATCH: int = 64
+ON_CUDA: str = "transformers-cuda"
 TRAINING_TOKENS: int = 256
 CEILING_SIDE: int = 2048
 
 Array = Any
+# From token ids to each window's average state.
 Encoder = Callable[[Array], Array]
 
 
@@ -51,7 +55,16 @@ def in_onnxruntime(graph: str | bytes) -> Encoder:
     # Its threads must not spin on into the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(graph, options)
-    return lambda ids: session.run(None, {"ids": ids})[0]
+    return lambda ids: session.run(None, {"ids": ids})[0][:, 1:-1].mean(axis=1)
+
+
+def in_pytorch(model: Any) -> Encoder:
+    def encode(ids: Array) -> Array:
+        with torch.inference_mode():
+            states = model(torch.from_numpy(ids).to(model.device)).last_hidden_state
+            return states[:, 1:-1].float().mean(dim=1).cpu().numpy()
+
+    return encode
 
 
 def make_encoders(folder: str, layers: int) -> dict[str, Encoder]:
@@ -64,10 +77,6 @@ def make_encoders(folder: str, layers: int) -> dict[str, Encoder]:
         ).eval()
 
     model = load("sdpa")
-
-    def in_pytorch(ids: Array) -> Array:
-        with torch.inference_mode():
-            return model(torch.from_numpy(ids)).last_hidden_state.numpy()
 
     torch.onnx.export(
         Exportable(load("eager")).eval(),
@@ -93,12 +102,15 @@ def make_encoders(folder: str, layers: int) -> dict[str, Encoder]:
         "fused.onnx", bits=8, block_size=128, is_symmetric=True, accuracy_level=4
     )
     blocks.process()
-    return {
-        "transformers": in_pytorch,
+    encoders = {
+        "transformers": in_pytorch(model),
         "onnxruntime": in_onnxruntime("fused.onnx"),
         "dynamic": in_onnxruntime("dynamic.onnx"),
         "blocks": in_onnxruntime(blocks.model.model.SerializeToString()),
     }
+    if torch.cuda.is_available():
+        encoders[ON_CUDA] = in_pytorch(copy.deepcopy(model).half().cuda())
+    return encoders
 
 
 class Starter:
@@ -129,10 +141,11 @@ class Starter:
             for ids, weight in self.windows(text):
                 by_length[len(ids)].append((place, ids, weight))
         vectors = np.zeros((len(texts), self.head["head.weight"].shape[1]))
+        most = CUDA_BATCH if peer == ON_CUDA else BATCH
         for windows in by_length.values():
-            for at in range(0, len(windows), BATCH):
-                places, batch, weights = zip(*windows[at : at + BATCH], strict=True)
-                means = self.encoders[peer](np.array(batch))[:, 1:-1].mean(axis=1)
+            for at in range(0, len(windows), most):
+                places, batch, weights = zip(*windows[at : at + most], strict=True)
+                means = self.encoders[peer](np.array(batch))
                 np.add.at(vectors, list(places), means * np.array(weights)[:, None])
         logits = vectors @ self.head["head.weight"].T + self.head["head.bias"]
         return {
