@@ -22,8 +22,27 @@ wire_types! {
         pub credentials: Credentials,
     }
 
+    #[derive(Copy, Default)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Role {
+        /// Uploads, trains, studies, compares and reviews.
+        #[default]
+        Member,
+        /// Also promotes, imports, deletes, and manages the team.
+        Administrator,
+    }
+
     pub struct Member {
         pub name: String,
+        pub role: Role,
+    }
+
+    pub struct MemberList {
+        pub members: Vec<Member>,
+    }
+
+    pub struct RoleChange {
+        pub role: Role,
     }
 
     /// Shown once. Only its digest is kept.
@@ -158,6 +177,19 @@ wire_types! {
         pub detector: String,
     }
 
+    pub struct Promotion {
+        pub detector: String,
+        pub member: String,
+        pub created: String,
+        /// When it was undone, by a rollback or by the detector's deletion.
+        pub rolled_back: Option<String>,
+        pub rolled_back_by: Option<String>,
+    }
+
+    pub struct PromotionList {
+        pub promotions: Vec<Promotion>,
+    }
+
     pub struct Imported {
         pub detector: String,
     }
@@ -166,6 +198,17 @@ wire_types! {
         pub detector: String,
         /// What a rollback would return to.
         pub previous: Option<String>,
+    }
+}
+
+impl Role {
+    pub const ALL: [Self; 2] = [Self::Member, Self::Administrator];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Member => "member",
+            Self::Administrator => "administrator",
+        }
     }
 }
 

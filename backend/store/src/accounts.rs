@@ -1,16 +1,16 @@
-//! Members, invitations and API tokens. Secrets are kept only as digests.
+//! Joining, signing in, and API tokens. Secrets are kept only as digests.
 
 use anyhow::{Result, anyhow, ensure};
 use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
-use jiff::{SignedDuration, Timestamp};
-use sqlx::{query, query_as, query_scalar};
+use jiff::SignedDuration;
+use sqlx::{AnyConnection, query, query_as, query_scalar};
 use tokio::{sync::Semaphore, task::spawn_blocking};
-use wolfcheck_shared::team::{Credentials, SHORTEST_PASSWORD, Token};
+use wolfcheck_shared::team::{Credentials, Role, SHORTEST_PASSWORD, Token};
 
-use crate::{Refusal, Store, now, random_hex, sha256};
+use crate::{Refusal, Store, from_now, now, random_hex, sha256};
 
 const INVITATION_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const LONGEST_NAME: usize = 100;
@@ -19,22 +19,18 @@ const LONGEST_PASSWORD: usize = 1_000;
 static HASHING: Semaphore = Semaphore::const_new(2);
 
 impl Store {
-    /// The secret for the first account, while there is none. It replaces any earlier one.
+    /// A secret for the first account, while there is none. Each server that starts gives another.
     pub async fn set_up_secret(&self) -> Result<Option<String>> {
-        if query_scalar::<_, i64>("SELECT COUNT(*) FROM members").fetch_one(&self.pool).await? > 0 {
+        if count_members(&mut *self.pool.acquire().await?).await? > 0 {
             return Ok(None);
         }
-        query("DELETE FROM invitations").execute(&self.pool).await?;
-        self.invite().await.map(Some)
+        self.invite(Role::Administrator).await.map(Some)
     }
 
-    pub async fn invite(&self) -> Result<String> {
-        let (secret, expires) = (random_hex::<24>()?, format!("{:.3}", Timestamp::now() + INVITATION_LIFE));
-        query("INSERT INTO invitations VALUES ($1, $2)")
-            .bind(sha256(&secret))
-            .bind(expires)
-            .execute(&self.pool)
-            .await?;
+    pub async fn invite(&self, role: Role) -> Result<String> {
+        let secret = random_hex::<24>()?;
+        let insert = query("INSERT INTO invitations VALUES ($1, $2, $3)").bind(sha256(&secret));
+        insert.bind(from_now(INVITATION_LIFE)).bind(role.name()).execute(&self.pool).await?;
         Ok(secret)
     }
 
@@ -49,18 +45,24 @@ impl Store {
         );
         let hash = hashing(move || hash_of(&credentials.password)).await??;
 
-        let mut transaction = self.pool.begin().await?;
-        let used = query("DELETE FROM invitations WHERE secret_sha256 = $1 AND expires > $2")
-            .bind(sha256(invitation))
-            .bind(now());
-        ensure!(
-            used.execute(&mut *transaction).await?.rows_affected() == 1,
+        let mut transaction = self.begin_in_turn().await?;
+        let used =
+            query_scalar("DELETE FROM invitations WHERE secret_sha256 = $1 AND expires > $2 RETURNING role");
+        let role: Option<String> =
+            used.bind(sha256(invitation)).bind(now()).fetch_optional(&mut *transaction).await?;
+        let role = role.ok_or_else(|| {
             Refusal::Invalid(
-                "This link has been used, or has expired. Ask a team member for a new one.".to_owned()
+                "This link has been used, or has expired. Ask an administrator for a new one.".to_owned(),
             )
-        );
-        let added =
-            query("INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING").bind(&name).bind(hash);
+        })?;
+        // The other set-up links are in logs.
+        if count_members(&mut transaction).await? == 0 {
+            query("DELETE FROM invitations").execute(&mut *transaction).await?;
+        }
+        let added = query("INSERT INTO members VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
+            .bind(&name)
+            .bind(hash)
+            .bind(role);
         ensure!(
             added.execute(&mut *transaction).await?.rows_affected() == 1,
             Refusal::Conflict("That name is taken. Choose another.".to_owned())
@@ -120,6 +122,10 @@ impl Store {
         ensure!(deleted.rows_affected() == 1, Refusal::Missing("token"));
         Ok(())
     }
+}
+
+async fn count_members(connection: &mut AnyConnection) -> Result<i64> {
+    Ok(query_scalar("SELECT COUNT(*) FROM members").fetch_one(connection).await?)
 }
 
 pub(crate) fn checked_name(name: &str) -> Result<&str> {

@@ -1,6 +1,6 @@
 //! Datasets. The file is kept as it was uploaded, so that its mapping can change.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use object_store::PutPayload;
 use serde_json::{from_str, to_string};
 use sqlx::{query, query_as};
@@ -57,6 +57,22 @@ impl Store {
             .fetch_optional(&self.pool)
             .await?;
         parse(row.ok_or(Refusal::Missing("dataset"))?)
+    }
+
+    pub async fn delete_dataset(&self, id: &str) -> Result<StoredDataset> {
+        let dataset = self.dataset(id).await?;
+        let mut transaction = self.begin_in_turn().await?;
+        // A study names its datasets in several places.
+        let users =
+            query("SELECT id FROM jobs WHERE state IN ('queued', 'running', 'paused') AND request LIKE $1");
+        ensure!(
+            users.bind(format!("%\"{id}\"%")).fetch_optional(&mut *transaction).await?.is_none(),
+            Refusal::Conflict("A job that has not ended needs this dataset. Cancel it first.".to_owned())
+        );
+        query("DELETE FROM datasets WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        self.prune_files(&format!("datasets/{id}"), &[]).await?;
+        Ok(dataset)
     }
 
     pub async fn dataset_file(&self, id: &str) -> Result<Vec<u8>> {

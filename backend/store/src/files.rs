@@ -1,9 +1,33 @@
 //! Files, each of which appears whole or not at all.
 
-use anyhow::Result;
-use object_store::{Error, ObjectStoreExt, PutPayload, path::Path};
+use std::{fs, io::Seek, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use futures_util::TryStreamExt;
+use object_store::{
+    Error, GetResult, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig, aws::AmazonS3Builder,
+    buffered::BufWriter, local::LocalFileSystem, path::Path, prefix::PrefixStore,
+};
+use tokio::io::AsyncWriteExt;
+use url::Url;
 
 use crate::Store;
+
+pub fn open_folder(folder: &std::path::Path) -> Result<Arc<dyn ObjectStore>> {
+    fs::create_dir_all(folder)?;
+    Ok(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true)))
+}
+
+/// The endpoint and the keys come from AWS's usual variables.
+pub async fn open_bucket(url: &str) -> Result<Arc<dyn ObjectStore>> {
+    let url =
+        Url::parse(url).ok().filter(|url| url.scheme() == "s3").context("Write it as s3://BUCKET/PREFIX")?;
+    let retry = RetryConfig { retry_timeout: Duration::from_secs(15), ..RetryConfig::default() };
+    let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry).build()?;
+    let files = PrefixStore::new(bucket, Path::from_url_path(url.path())?);
+    files.list_with_delimiter(None).await?;
+    Ok(Arc::new(files))
+}
 
 impl Store {
     pub async fn put_file(&self, key: &str, bytes: impl Into<PutPayload>) -> Result<()> {
@@ -11,17 +35,56 @@ impl Store {
     }
 
     pub async fn file(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let Some(found) = self.find(key).await? else { return Ok(None) };
+        Ok(Some(found.bytes().await?.into()))
+    }
+
+    /// For a file that may not fit in memory.
+    pub async fn upload(&self, key: &str, mut file: fs::File) -> Result<()> {
+        file.rewind()?;
+        let mut writer = BufWriter::new(self.files.clone(), Path::from(key));
+        tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut writer).await?;
+        Ok(writer.shutdown().await?)
+    }
+
+    /// Gives `file` back, filled and rewound, or nothing if there is no such key.
+    pub async fn download(&self, key: &str, file: fs::File) -> Result<Option<fs::File>> {
+        let Some(found) = self.find(key).await? else { return Ok(None) };
+        let (mut chunks, mut file) = (found.into_stream(), tokio::fs::File::from_std(file));
+        while let Some(chunk) = chunks.try_next().await? {
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        let mut file = file.into_std().await;
+        file.rewind()?;
+        Ok(Some(file))
+    }
+
+    async fn find(&self, key: &str) -> Result<Option<GetResult>> {
         match self.files.get(&Path::from(key)).await {
             Err(Error::NotFound { .. }) => Ok(None),
-            found => Ok(Some(found?.bytes().await?.into())),
+            found => Ok(Some(found?)),
+        }
+    }
+
+    /// Of the files at any depth under `folder`.
+    pub async fn file_keys(&self, folder: &str) -> Result<Vec<String>> {
+        let files = self.files.list(Some(&Path::from(folder)));
+        Ok(files.map_ok(|file| file.location.to_string()).try_collect().await?)
+    }
+
+    pub async fn delete_file(&self, key: &str) -> Result<()> {
+        match self.files.delete(&Path::from(key)).await {
+            Err(Error::NotFound { .. }) => Ok(()),
+            outcome => Ok(outcome?),
         }
     }
 
     /// Deletes the files in `folder` but those with a name in `kept`.
     pub async fn prune_files(&self, folder: &str, kept: &[String]) -> Result<()> {
-        for file in self.files.list_with_delimiter(Some(&Path::from(folder))).await?.objects {
-            if !kept.iter().any(|name| file.location.filename() == Some(name)) {
-                self.files.delete(&file.location).await?;
+        for key in self.file_keys(folder).await? {
+            if !kept.iter().any(|name| key.rsplit('/').next() == Some(name)) {
+                self.delete_file(&key).await?;
             }
         }
         Ok(())

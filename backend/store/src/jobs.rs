@@ -2,29 +2,16 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{from_str, to_string};
-use sqlx::{SqliteConnection, query, query_as, query_scalar};
+use sqlx::{AnyConnection, query, query_as, query_scalar};
 use wolfcheck_shared::{
     team::{Job, NewJob, StoredDataset},
     training::{Event, JobState, NumberedEvent},
 };
 
-use crate::{Refusal, Store, now, random_hex};
+use crate::{Errand, Refusal, Store, now, random_hex};
 
 const MOST_WAITING: i64 = 100;
-/// A job that keeps killing its worker must not keep the others waiting.
-const MOST_INTERRUPTIONS: i64 = 20;
 const EVENTS_AT_ONCE: i64 = 500;
-
-/// One worker's hold on a job.
-#[derive(Clone)]
-pub struct Attempt {
-    pub job: Job,
-    number: i64,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("The job was cancelled, or another worker has taken it over")]
-pub struct Superseded;
 
 type JobRow = (String, String, String, String, String, i64, String, String);
 
@@ -47,7 +34,7 @@ fn parse(
     })
 }
 
-async fn append(connection: &mut SqliteConnection, job: &str, event: &Event) -> Result<()> {
+pub(crate) async fn append(connection: &mut AnyConnection, job: &str, event: &Event) -> Result<()> {
     let next = query_scalar("UPDATE jobs SET last_event = last_event + 1 WHERE id = $1 RETURNING last_event")
         .bind(job);
     let number: i64 = next.fetch_one(&mut *connection).await?;
@@ -68,14 +55,14 @@ async fn append(connection: &mut SqliteConnection, job: &str, event: &Event) -> 
 }
 
 /// Gives the job's state, and holds its row until the transaction ends.
-async fn lock(connection: &mut SqliteConnection, job: &str) -> Result<Job> {
+pub(crate) async fn lock(connection: &mut AnyConnection, job: &str) -> Result<Job> {
     let row = query_as(
         "UPDATE jobs SET id = id WHERE id = $1 RETURNING id, request, dataset_name, mapping, state, tokens_spent, created, created_by",
     );
     parse(row.bind(job).fetch_optional(connection).await?.ok_or(Refusal::Missing("job"))?)
 }
 
-fn entering(state: JobState) -> Event {
+pub(crate) fn entering(state: JobState) -> Event {
     Event::State { state, message: None }
 }
 
@@ -88,7 +75,7 @@ impl Store {
             Refusal::Conflict(format!("{MOST_WAITING} jobs are waiting already. Cancel one first."))
         );
         let id = random_hex::<6>()?;
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.begin_in_turn().await?;
         let insert = query(
             "INSERT INTO jobs (id, request, dataset_name, mapping, state, created, created_by) VALUES ($1, $2, $3, $4, 'queued', $5, $6)",
         );
@@ -96,7 +83,7 @@ impl Store {
             insert.bind(&id).bind(to_string(request)?).bind(&dataset.name).bind(to_string(&dataset.mapping)?);
         insert.bind(now()).bind(member).execute(&mut *transaction).await?;
         append(&mut transaction, &id, &entering(JobState::Queued)).await?;
-        self.enqueue(&id).await?;
+        self.enqueue(Errand::Run(id.clone())).await?;
         transaction.commit().await?;
         self.job(&id).await
     }
@@ -155,58 +142,30 @@ impl Store {
         let update = query("UPDATE jobs SET request = $2, interruptions = 0 WHERE id = $1").bind(id);
         update.bind(to_string(&NewJob { token_budget, ..request })?).execute(&mut *transaction).await?;
         append(&mut transaction, id, &entering(JobState::Queued)).await?;
-        self.enqueue(id).await?;
+        self.enqueue(Errand::Run(id.to_owned())).await?;
         transaction.commit().await?;
         self.job(id).await
     }
 
-    /// Starts a new attempt, which shuts out any earlier one. `None` if the job is not to be run.
-    pub async fn claim_job(&self, id: &str) -> Result<Option<Attempt>> {
+    /// With its events, checkpoints and report. A detector that it made stays.
+    pub async fn delete_job(&self, id: &str) -> Result<Job> {
         let mut transaction = self.pool.begin().await?;
         let job = lock(&mut transaction, id).await?;
-        if !matches!(job.state, JobState::Queued | JobState::Running) {
-            return Ok(None);
+        ensure!(
+            !job.state.can_cancel(),
+            Refusal::Conflict(format!("The job is {}. Cancel it first.", job.state.name()))
+        );
+        for sql in [
+            "DELETE FROM events WHERE job = $1",
+            "DELETE FROM cells WHERE job = $1",
+            "DELETE FROM jobs WHERE id = $1",
+        ] {
+            query(sql).bind(id).execute(&mut *transaction).await?;
         }
-        let was_interrupted = job.state == JobState::Running;
-        let update = query_as(
-            "UPDATE jobs SET attempt = attempt + 1, interruptions = interruptions + $2 WHERE id = $1 RETURNING attempt, interruptions",
-        );
-        let (number, interruptions): (i64, i64) =
-            update.bind(id).bind(i64::from(was_interrupted)).fetch_one(&mut *transaction).await?;
-        let (state, message) = match interruptions {
-            MOST_INTERRUPTIONS.. => (
-                JobState::Failed,
-                Some("Its worker keeps dying, perhaps for lack of memory. Try a smaller batch or depth."),
-            ),
-            _ => (
-                JobState::Running,
-                was_interrupted.then_some("Its worker stopped, so it goes on from its last checkpoint."),
-            ),
-        };
-        append(&mut transaction, id, &Event::State { state, message: message.map(str::to_owned) }).await?;
         transaction.commit().await?;
-        Ok((state == JobState::Running).then_some(Attempt { job, number }))
-    }
-
-    pub async fn ensure_current(&self, attempt: &Attempt) -> Result<()> {
-        let found = query("SELECT 1 FROM jobs WHERE id = $1 AND attempt = $2 AND state = 'running'")
-            .bind(&attempt.job.id)
-            .bind(attempt.number);
-        found.fetch_optional(&self.pool).await?.map(drop).context(Superseded)
-    }
-
-    /// Fails with [`Superseded`] unless this attempt is still the job's running one.
-    pub async fn record(&self, attempt: &Attempt, event: &Event) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        let hold = query(
-            "UPDATE jobs SET interruptions = interruptions * $3 WHERE id = $1 AND attempt = $2 AND state = 'running'",
-        );
-        let hold = hold
-            .bind(&attempt.job.id)
-            .bind(attempt.number)
-            .bind(i64::from(!matches!(event, Event::Round { .. } | Event::Cell { .. })));
-        ensure!(hold.execute(&mut *transaction).await?.rows_affected() == 1, Superseded);
-        append(&mut transaction, &attempt.job.id, event).await?;
-        Ok(transaction.commit().await?)
+        for folder in ["checkpoints", "reports"] {
+            self.prune_files(&format!("{folder}/{id}"), &[]).await?;
+        }
+        Ok(job)
     }
 }

@@ -1,99 +1,101 @@
-//! What a team keeps: rows in SQL, and files in an object store. Both live in the data folder.
+//! What a team keeps: rows in SQLite or PostgreSQL, and files in a folder or an S3-compatible store.
 
 mod accounts;
+mod allowance;
+mod attempts;
+mod cells;
+mod database;
 mod datasets;
+mod detectors;
+mod faults;
 mod files;
 mod jobs;
+mod members;
 mod promotions;
 mod queue;
 mod replies;
 mod reviews;
+mod snapshot;
 
-use std::{fs, path::Path, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
-use object_store::{ObjectStore, local::LocalFileSystem};
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use object_store::ObjectStore;
 use sha2::{Digest, Sha256};
-use sqlx::{
-    SqlitePool,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode},
+use sqlx::{Any, AnyPool, Transaction, query};
+
+use self::database::Backend;
+pub use self::{
+    attempts::{Attempt, Superseded},
+    database::Sessions,
+    detectors::SharedDetector,
+    faults::{Refusal, is_disk_full, is_unavailable, is_unstorable_text},
+    queue::Errand,
+    snapshot::Snapshot,
 };
-use tower_sessions_sqlx_store::SqliteStore;
 
-pub use self::jobs::{Attempt, Superseded};
+/// The two URLs come together, or else everything is in the data folder.
+#[derive(Default)]
+pub struct Location {
+    pub data_dir: PathBuf,
+    pub database_url: Option<String>,
+    pub files_url: Option<String>,
+}
 
-const DATABASE: &str = "wolfcheck.db";
+impl Location {
+    pub fn is_shared(&self) -> bool {
+        self.database_url.is_some() || self.files_url.is_some()
+    }
 
-/// A request that the stored state does not allow. Its words are for the user.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    Conflict(String),
-    #[error("There is no such {0}.")]
-    Missing(&'static str),
+    /// Whether there may be something to read, so that a command that only reads need not create a store.
+    pub fn is_in_use(&self) -> bool {
+        self.is_shared() || self.data_dir.join(database::SQLITE_FILE).exists()
+    }
 }
 
 #[derive(Clone)]
 pub struct Store {
-    pool: SqlitePool,
-    /// A database of its own, since apalis has its own migrations and table names.
-    queue: SqlitePool,
+    pool: AnyPool,
+    backend: Backend,
     files: Arc<dyn ObjectStore>,
 }
 
 impl Store {
-    pub async fn open(data_dir: &Path) -> Result<Self> {
-        let open = async {
-            fs::create_dir_all(data_dir.join("files"))?;
-            // Two processes that start together must not both migrate.
-            let lock = fs::File::create(data_dir.join(".lock"))?;
-            lock.lock()?;
-            let (pool, queue) =
-                (connect(&data_dir.join(DATABASE)).await?, connect(&data_dir.join("queue.db")).await?);
-            sqlx::migrate!().run(&pool).await?;
-            SqliteStore::new(pool.clone()).migrate().await?;
-            apalis_sqlite::SqliteStorage::migrations().run(&queue).await?;
-            anyhow::Ok(Self {
-                pool,
-                queue,
-                files: Arc::new(LocalFileSystem::new_with_prefix(data_dir.join("files"))?),
-            })
+    /// Brings the tables up to date.
+    pub async fn open(location: &Location) -> Result<Self> {
+        let Location { data_dir, database_url, files_url } = location;
+        ensure!(
+            database_url.is_some() == files_url.is_some(),
+            "--database-url and --files-url go together, since every machine must see both rows and files"
+        );
+        let in_folder = || format!("Could not open the data in {}", data_dir.display());
+        fs::create_dir_all(data_dir).with_context(in_folder)?;
+        let ((pool, backend), files) = match database_url.as_ref().zip(files_url.as_ref()) {
+            Some((database, files)) => (
+                database::open_postgres(database)
+                    .await
+                    .context("Could not open the database of --database-url")?,
+                files::open_bucket(files).await.context("Could not open the bucket of --files-url")?,
+            ),
+            None => (
+                database::open_sqlite(data_dir).await.with_context(in_folder)?,
+                files::open_folder(&data_dir.join("files")).with_context(in_folder)?,
+            ),
         };
-        open.await.with_context(|| format!("Could not open the data in {}", data_dir.display()))
+        Ok(Self { pool, backend, files })
     }
 
-    pub fn exists_in(data_dir: &Path) -> bool {
-        data_dir.join(DATABASE).exists()
+    pub async fn ping(&self) -> Result<()> {
+        Ok(query("SELECT taken FROM turns").execute(&self.pool).await.map(drop)?)
     }
 
-    pub fn sessions(&self) -> SqliteStore {
-        SqliteStore::new(self.pool.clone())
+    /// A transaction that waits for any other of its kind to end, and so sees all that they did.
+    async fn begin_in_turn(&self) -> Result<Transaction<'static, Any>> {
+        let mut transaction = self.pool.begin().await?;
+        query("UPDATE turns SET taken = taken + 1").execute(&mut *transaction).await?;
+        Ok(transaction)
     }
-}
-
-/// Whether this error passes once there is room on the disk.
-pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| {
-        ["No space left on device", "disk is full", "Disk quota exceeded"]
-            .iter()
-            .any(|sign| cause.to_string().contains(sign))
-    })
-}
-
-async fn connect(path: &Path) -> Result<SqlitePool> {
-    // The database holds sessions and password hashes, so only its owner may read it. Closing any other
-    // handle on it would drop SQLite's locks, so an existing file is not opened here.
-    let _ = std::os::unix::fs::OpenOptionsExt::mode(fs::File::options().create_new(true).write(true), 0o600)
-        .open(path);
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .journal_mode(SqliteJournalMode::Wal)
-        // What a reader sent for review must be gone once it is deleted.
-        .pragma("secure_delete", "on")
-        .busy_timeout(Duration::from_secs(30));
-    Ok(SqlitePool::connect_with(options).await?)
 }
 
 fn random_hex<const BYTES: usize>() -> Result<String> {
@@ -107,5 +109,9 @@ fn sha256(text: &str) -> String {
 }
 
 fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
+    from_now(SignedDuration::ZERO)
+}
+
+fn from_now(span: SignedDuration) -> String {
+    format!("{:.3}", Timestamp::now() + span)
 }

@@ -1,31 +1,66 @@
-//! Which detector is live.
+//! Which detector is live, and who made it so.
 
 use anyhow::{Result, ensure};
-use sqlx::{query, query_scalar};
+use sqlx::{query, query_as, query_scalar};
+use wolfcheck_shared::team::Promotion;
 
 use crate::{Refusal, Store, now};
+
+const STANDING: &str = "SELECT detector FROM promotions WHERE rolled_back IS NULL ORDER BY number DESC";
 
 impl Store {
     /// The promotions that stand, the live one first.
     pub async fn promoted(&self) -> Result<Vec<String>> {
-        Ok(query_scalar("SELECT detector FROM promotions WHERE rolled_back IS NULL ORDER BY number DESC")
-            .fetch_all(&self.pool)
-            .await?)
+        Ok(query_scalar(STANDING).fetch_all(&self.pool).await?)
+    }
+
+    /// The newest first.
+    pub async fn promotions(&self) -> Result<Vec<Promotion>> {
+        let rows = query_as(
+            "SELECT detector, member, created, rolled_back, rolled_back_by FROM promotions ORDER BY number DESC",
+        );
+        let promotion = |(detector, member, created, rolled_back, rolled_back_by)| Promotion {
+            detector,
+            member,
+            created,
+            rolled_back,
+            rolled_back_by,
+        };
+        Ok(rows.fetch_all(&self.pool).await?.into_iter().map(promotion).collect())
     }
 
     pub async fn promote(&self, detector: &str, member: &str) -> Result<()> {
+        let mut transaction = self.begin_in_turn().await?;
         let insert = query(
-            "INSERT INTO promotions SELECT COALESCE(MAX(number), 0) + 1, $1, $2, $3, NULL FROM promotions",
+            "INSERT INTO promotions (number, detector, member, created) SELECT COALESCE(MAX(number), 0) + 1, $1, $2, $3 FROM promotions",
         );
-        Ok(insert.bind(detector).bind(member).bind(now()).execute(&self.pool).await.map(drop)?)
+        insert.bind(detector).bind(member).bind(now()).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
     }
 
-    pub async fn roll_back(&self) -> Result<()> {
+    pub async fn roll_back(&self, member: &str) -> Result<()> {
+        let mut transaction = self.begin_in_turn().await?;
         let update = query(
-            "UPDATE promotions SET rolled_back = $1 WHERE number = (SELECT MAX(number) FROM promotions WHERE rolled_back IS NULL)",
+            "UPDATE promotions SET rolled_back = $1, rolled_back_by = $2 WHERE number = (SELECT MAX(number) FROM promotions WHERE rolled_back IS NULL)",
         );
-        let changed = update.bind(now()).execute(&self.pool).await?.rows_affected();
+        let changed = update.bind(now()).bind(member).execute(&mut *transaction).await?.rows_affected();
         ensure!(changed == 1, Refusal::Conflict("There is no promotion to roll back.".to_owned()));
-        Ok(())
+        Ok(transaction.commit().await?)
+    }
+
+    /// Takes it off the shared list, and ends its earlier promotions, so that no rollback leads to it.
+    pub async fn retire_detector(&self, id: &str, member: &str) -> Result<()> {
+        let mut transaction = self.begin_in_turn().await?;
+        let live: Option<String> = query_scalar(STANDING).fetch_optional(&mut *transaction).await?;
+        ensure!(
+            live.as_deref() != Some(id),
+            Refusal::Conflict("This detector is live. Promote another, or roll back, first.".to_owned())
+        );
+        let end = query(
+            "UPDATE promotions SET rolled_back = $2, rolled_back_by = $3 WHERE detector = $1 AND rolled_back IS NULL",
+        );
+        end.bind(id).bind(now()).bind(member).execute(&mut *transaction).await?;
+        query("DELETE FROM detectors WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
     }
 }

@@ -1,45 +1,82 @@
-//! Hands job ids to workers through apalis. The `jobs` table says whether a delivered job is still to be run.
+//! Hands errands to workers through apalis. The `jobs` table says whether a delivered one is still to be run.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use apalis::prelude::*;
-use apalis_sqlite::{Config, SqliteStorage, queries::keep_alive};
+use apalis_postgres::PostgresStorage;
+use apalis_sqlite::SqliteStorage;
+use sqlx::{PgPool, SqlitePool};
 
-use crate::{Store, random_hex};
+use crate::{Store, database::Backend, random_hex};
 
+const QUEUE: &str = "training";
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// After this many, a worker counts as dead and its job goes to another.
 const MISSED_HEARTBEATS: usize = 6;
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
+const HELP: &str = "help:";
 
-fn config() -> Config {
-    Config::default()
-        .queue("training")
-        .batch_size(1)
-        .heartbeat_interval(HEARTBEAT)
-        .missed_heartbeats(MISSED_HEARTBEATS)
+/// With a job's id.
+pub enum Errand {
+    Run(String),
+    /// Take cells of a study that another worker is running.
+    Help(String),
+}
+
+impl Errand {
+    fn read(message: String) -> Self {
+        message
+            .strip_prefix(HELP)
+            .map_or_else(|| Self::Run(message.clone()), |job| Self::Help(job.to_owned()))
+    }
+
+    fn into_message(self) -> String {
+        match self {
+            Self::Run(job) => job,
+            Self::Help(job) => format!("{HELP}{job}"),
+        }
+    }
+}
+
+/// The two back ends have the same settings, in types of their own.
+macro_rules! config {
+    ($backend:ident) => {
+        $backend::Config::default()
+            .queue(QUEUE)
+            .batch_size(1)
+            .heartbeat_interval(HEARTBEAT)
+            .missed_heartbeats(MISSED_HEARTBEATS)
+    };
+}
+
+fn in_sqlite(pool: &SqlitePool) -> SqliteStorage<String> {
+    SqliteStorage::new(pool).with_config(config!(apalis_sqlite))
+}
+
+fn in_postgres(pool: &PgPool) -> PostgresStorage<String> {
+    PostgresStorage::new(pool).with_config(config!(apalis_postgres))
 }
 
 impl Store {
-    fn storage(&self) -> SqliteStorage<String> {
-        SqliteStorage::new(&self.queue).with_config(config())
-    }
-
     /// Call this before the job's transaction commits, so that a crash cannot leave a queued job out of the
-    /// queue. A worker's claim waits for that transaction's write lock, and finds nothing to run if it failed.
-    pub(crate) async fn enqueue(&self, job: &str) -> Result<()> {
-        Ok(self.storage().push(job.to_owned()).await?)
+    /// queue. A worker's claim waits its turn behind that transaction, and finds nothing to run if it failed.
+    pub async fn enqueue(&self, errand: Errand) -> Result<()> {
+        match &self.backend {
+            Backend::Sqlite { queue, .. } => in_sqlite(queue).push(errand.into_message()).await?,
+            Backend::Postgres(pool) => in_postgres(pool).push(errand.into_message()).await?,
+        }
+        Ok(())
     }
 
-    /// Runs `handle` on one job at a time, until the queue fails.
-    pub async fn work<F>(&self, handle: impl Fn(String) -> F + Clone + Send + Sync + 'static) -> Result<()>
+    /// Runs `handle` on one errand at a time, until the queue fails.
+    pub async fn work<F>(&self, handle: impl Fn(Errand) -> F + Clone + Send + Sync + 'static) -> Result<()>
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        let queue = self.queue.clone();
-        let run = move |job: String, worker: WorkerContext| {
-            let (handling, queue) = (handle(job), queue.clone());
+        let store = self.clone();
+        let run = move |message: String, worker: WorkerContext| {
+            let (handling, store) = (handle(Errand::read(message)), store.clone());
             async move {
                 // apalis sends no heartbeat while it is at its limit, and another worker would take the job.
                 let mut handling = std::pin::pin!(handling);
@@ -47,17 +84,38 @@ impl Store {
                     match tokio::time::timeout(HEARTBEAT, &mut handling).await {
                         Ok(outcome) => return outcome.map_err(BoxDynError::from),
                         // If this fails for long, the job goes to another worker, which shuts this one out.
-                        Err(_) => drop(keep_alive(&queue, &config(), &worker).await),
+                        Err(_) => drop(store.keep_alive(&worker).await),
                     }
                 }
             }
         };
-        let backend = self.storage().poll_with_interval(POLL_INTERVAL);
-        Ok(WorkerBuilder::new(format!("worker-{}", random_hex::<4>()?))
-            .backend(backend)
-            .concurrency(1)
-            .build(run)
-            .run()
-            .await?)
+        let worker = WorkerBuilder::new(format!("worker-{}", random_hex::<4>()?));
+        match &self.backend {
+            Backend::Sqlite { queue, .. } => {
+                let backend = in_sqlite(queue).poll_with_interval(POLL_INTERVAL);
+                Ok(worker.backend(backend).concurrency(1).build(run).run().await?)
+            }
+            Backend::Postgres(pool) => {
+                let backend = in_postgres(pool).poll_with_interval(POLL_INTERVAL);
+                Ok(worker.backend(backend).concurrency(1).build(run).run().await?)
+            }
+        }
+    }
+
+    async fn keep_alive(&self, worker: &WorkerContext) -> Result<()> {
+        match &self.backend {
+            Backend::Sqlite { queue, .. } => {
+                apalis_sqlite::queries::keep_alive(queue, &config!(apalis_sqlite), worker).await?
+            }
+            Backend::Postgres(pool) => {
+                apalis_postgres::queries::keep_alive::<sqlx::PgConnection>(
+                    &mut *pool.acquire().await?,
+                    QUEUE,
+                    worker,
+                )
+                .await?;
+            }
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use wolfcheck_shared::{
     reviews::{NewReview, Review},
 };
 
-use crate::{Refusal, Store, now, sha256};
+use crate::{Refusal, Store, database::Backend, now, sha256};
 
 /// Anyone can add to the list, so it must not be able to fill the disk.
 const MOST_REVIEWS: i64 = 500;
@@ -45,8 +45,10 @@ impl Store {
     /// Says whether there was one.
     pub async fn remove_review(&self, id: &str) -> Result<bool> {
         let deleted = query("DELETE FROM reviews WHERE id = $1").bind(id).execute(&self.pool).await?;
-        // The log would hold the text until it is overwritten.
-        query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await?;
+        if matches!(self.backend, Backend::Sqlite { .. }) {
+            // The log would hold the text until it is overwritten.
+            query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await?;
+        }
         Ok(deleted.rows_affected() == 1)
     }
 }

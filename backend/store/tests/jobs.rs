@@ -3,12 +3,14 @@ use wolfcheck_shared::{
     team::{DatasetReport, NewJob},
     training::{Event, JobState},
 };
-use wolfcheck_store::{Store, Superseded};
+use wolfcheck_store::{Location, Store, Superseded};
 
 #[tokio::test]
 async fn only_the_newest_attempt_of_a_running_job_may_write() {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).await.unwrap();
+    let store = Store::open(&Location { data_dir: folder.path().join("a b?#%é"), ..Location::default() })
+        .await
+        .unwrap();
     let dataset = store
         .add_dataset("posts", Vec::new(), &Default::default(), &DatasetReport::default(), &[])
         .await
@@ -27,6 +29,8 @@ async fn only_the_newest_attempt_of_a_running_job_may_write() {
     let first = store.claim_job(&id).await.unwrap().unwrap();
     let second = store.claim_job(&id).await.unwrap().unwrap();
     assert!(store.record(&first, &finished).await.unwrap_err().is::<Superseded>());
+    let late = store.finish(&first, &finished, || panic!("a late worker published")).await;
+    assert!(late.unwrap_err().is::<Superseded>());
     store.cancel_job(&id).await.unwrap();
     assert!(store.record(&second, &finished).await.unwrap_err().is::<Superseded>());
     assert!(store.claim_job(&id).await.unwrap().is_none());
