@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use wolfcheck_detect::{Detector, Provider, WordSpace, bundle::Bundle, encoder::Encoders};
 use wolfcheck_lab::course::in_parallel;
 use wolfcheck_shared::{
-    api::{STARTER_HARDENED, STARTER_PLAIN, Verdict},
+    api::{STARTER_HARDENED, Verdict},
     attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words},
 };
 
-use crate::shelf::Shelf;
+use crate::shelf::{STARTERS, Shelf, UnknownDetector};
 
 /// A fine-tuned detector holds an encoder of its own in memory.
 const MOST_OPEN: usize = 6;
@@ -74,9 +74,23 @@ impl Catalog {
             .with_context(|| format!("The detector {id} cannot be used"))?;
         let mut open = self.open.lock();
         if open.len() >= MOST_OPEN {
-            open.retain(|id, _| [STARTER_HARDENED, STARTER_PLAIN, &live].contains(&id.as_str()));
+            open.retain(|id, _| *id == live || STARTERS.contains(&id.as_str()));
         }
         Ok(open.entry(id.to_owned()).or_insert(Arc::new(detector)).clone())
+    }
+
+    /// Closes the detectors that another process has deleted or replaced.
+    pub fn forget_changed(&self) {
+        let open = self.open.lock().clone();
+        for (id, detector) in open.iter().filter(|(id, _)| !STARTERS.contains(&id.as_str())) {
+            let has_changed = match self.shelf.card(id) {
+                Ok(card) => card.components != detector.card().components,
+                Err(error) => error.is::<UnknownDetector>(),
+            };
+            if has_changed {
+                self.open.lock().remove(id);
+            }
+        }
     }
 
     /// In order. Where windows share batches, several texts are checked at once, so as to fill them.

@@ -1,6 +1,13 @@
 //! The settings that every command takes.
 
-use std::{env, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
+use std::{
+    env,
+    ffi::OsString,
+    path::PathBuf,
+    process::Command,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
@@ -17,12 +24,15 @@ use wolfcheck_llm::{
     embedded::{self, Embedded},
 };
 use wolfcheck_shared::{chat::Llm, limits::Limits, team::Mapping};
-use wolfcheck_store::Store;
-use wolfcheck_train::Pace;
+use wolfcheck_store::{Location, Store};
+use wolfcheck_train::{Pace, study::Workshop};
 
 use crate::{
+    bucket::Bucket,
     catalog::Catalog,
+    runtime::wait,
     shelf::{DEFAULT_DETECTOR, Shelf},
+    telemetry::LogFormat,
 };
 
 const FETCH_DEADLINE: Duration = Duration::from_secs(15);
@@ -49,6 +59,15 @@ pub struct Settings {
     /// Where detectors, datasets, accounts and jobs are kept
     #[arg(long, global = true, default_value_os_t = in_user_folder(dirs::data_dir()))]
     pub data_dir: PathBuf,
+    /// A PostgreSQL database that several machines share. Prefer the variable, since it may hold a password
+    #[arg(long, global = true, value_name = "postgres://…")]
+    database_url: Option<String>,
+    /// The S3-compatible bucket that goes with it. The endpoint and keys come from the AWS_* variables
+    #[arg(long, global = true, value_name = "s3://BUCKET/PREFIX")]
+    files_url: Option<String>,
+    /// How the log is written
+    #[arg(long, global = true, default_value = "text")]
+    pub log_format: LogFormat,
     /// Where encoders, their graphs and training features are kept
     #[arg(long, global = true, default_value_os_t = in_user_folder(dirs::cache_dir()))]
     pub cache_dir: PathBuf,
@@ -124,6 +143,8 @@ pub struct Settings {
     /// These settings as variables, for child processes.
     #[arg(skip)]
     pub variables: Vec<(String, OsString)>,
+    #[arg(skip)]
+    store: Arc<OnceLock<Store>>,
 }
 
 pub struct ChosenLlm {
@@ -152,8 +173,38 @@ impl Settings {
         Ok(Fetcher::new(Arc::new(SystemResolver), allowed, self.max_document_bytes, FETCH_DEADLINE)?)
     }
 
-    pub fn shelf(&self) -> Shelf {
-        Shelf::new(&self.data_dir)
+    fn location(&self) -> Location {
+        let Self { data_dir, database_url, files_url, .. } = self.clone();
+        Location { data_dir, database_url, files_url }
+    }
+
+    /// It is opened once in a process.
+    pub fn store(&self) -> Result<Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store.clone());
+        }
+        let store = wait(Store::open(&self.location()))?;
+        Ok(self.store.get_or_init(|| store).clone())
+    }
+
+    pub fn has_data(&self) -> bool {
+        self.location().is_in_use() || self.data_dir.join("detectors").exists()
+    }
+
+    fn shared_store(&self) -> Result<Option<Store>> {
+        self.location().is_shared().then(|| self.store()).transpose()
+    }
+
+    pub fn shelf(&self) -> Result<Shelf> {
+        let folder = &self.data_dir;
+        Ok(self
+            .shared_store()?
+            .map_or_else(|| Shelf::in_folder(folder), |store| Shelf::shared(folder, store)))
+    }
+
+    pub fn workshop(&self) -> Result<Workshop> {
+        let bucket = self.shared_store()?.map(|store| Box::new(Bucket { store, prefix: "studies" }) as _);
+        Workshop::open(&self.data_dir, bucket)
     }
 
     pub fn encoders(&self) -> Result<Encoders> {
@@ -175,7 +226,7 @@ impl Settings {
             PrecisionChoice::Auto => Detector::open_quickest,
             PrecisionChoice::Fp32 => Detector::open,
         };
-        Ok(Catalog::new(self.shelf(), self.encoders()?, open, self.max_tokens, self.live_detector()?))
+        Ok(Catalog::new(self.shelf()?, self.encoders()?, open, self.max_tokens, self.live_detector()?))
     }
 
     /// For studies, in which stored detectors and newly trained ones must be scored alike.
@@ -183,14 +234,8 @@ impl Settings {
         Self { precision: PrecisionChoice::Fp32, ..self.clone() }.catalog()
     }
 
-    /// Do not call this from an async task.
     pub fn live_detector(&self) -> Result<String> {
-        let read = async { Store::open(&self.data_dir).await?.promoted().await };
-        let promoted = if Store::exists_in(&self.data_dir) {
-            tokio::runtime::Runtime::new()?.block_on(read)?
-        } else {
-            Vec::new()
-        };
+        let promoted = if self.location().is_in_use() { wait(self.store()?.promoted())? } else { Vec::new() };
         Ok(promoted.into_iter().next().unwrap_or_else(|| DEFAULT_DETECTOR.to_owned()))
     }
 

@@ -1,4 +1,4 @@
-//! Where detectors are kept: the starters inside the binary, and trained ones in the data folder.
+//! Where detectors are kept: the starters inside the binary, and trained ones in the data folder or the shared store.
 
 use std::{
     fs,
@@ -8,13 +8,20 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use rust_embed::Embed;
+use tempfile::TempDir;
 use wolfcheck_detect::bundle::{Bundle, CARD_FILE, Card, WEIGHTS_FILE};
-use wolfcheck_shared::api::{DetectorList, DetectorSummary, STARTER_HARDENED, STARTER_PLAIN};
-use wolfcheck_store::Refusal;
+use wolfcheck_shared::{
+    api::{DetectorList, DetectorSummary, STARTER_HARDENED, STARTER_PLAIN},
+    training::Event,
+};
+use wolfcheck_store::{Attempt, Refusal, SharedDetector, Store};
+use wolfcheck_train::study::Depot;
+
+use crate::{bucket::Bucket, runtime::wait};
 
 /// The live detector until another is promoted.
 pub const DEFAULT_DETECTOR: &str = STARTER_HARDENED;
-const STARTERS: [&str; 2] = [STARTER_HARDENED, STARTER_PLAIN];
+pub const STARTERS: [&str; 2] = [STARTER_HARDENED, STARTER_PLAIN];
 const LONGEST_ID: usize = 64;
 
 #[derive(Embed)]
@@ -30,17 +37,30 @@ pub struct UnknownDetector {
 
 pub struct Shelf {
     folder: PathBuf,
+    /// Where several machines share the detectors, `folder` only holds copies, each named by its edition.
+    shared: Option<Bucket>,
+}
+
+/// A detector that is written out, but not yet on the shelf.
+enum Draft {
+    Folder(TempDir),
+    Shared(SharedDetector),
+    OnTheShelf,
 }
 
 impl Shelf {
-    pub fn new(data_dir: &Path) -> Self {
-        Self { folder: data_dir.join("detectors") }
+    pub fn in_folder(data_dir: &Path) -> Self {
+        Self { folder: data_dir.join("detectors"), shared: None }
+    }
+
+    pub fn shared(data_dir: &Path, store: Store) -> Self {
+        Self { folder: data_dir.join("detector-copies"), shared: Some(Bucket { store, prefix: "detectors" }) }
     }
 
     /// A detector with a damaged card is logged and left out, so that it does not hide the others.
-    pub fn list(&self, live: &str) -> DetectorList {
+    pub fn list(&self, live: &str) -> Result<DetectorList> {
         let cards = self
-            .ids()
+            .ids()?
             .into_iter()
             .filter_map(|id| self.card(&id).inspect_err(|error| tracing::warn!("{error:#}")).ok());
         let summaries = cards.map(|card| DetectorSummary {
@@ -56,37 +76,51 @@ impl Shelf {
             encoder: card.components.base().to_owned(),
             prompts: card.training.prompts,
         });
-        DetectorList { detectors: summaries.collect() }
+        Ok(DetectorList { detectors: summaries.collect() })
     }
 
     pub fn card(&self, id: &str) -> Result<Card> {
-        let card = self.open(id, |folder| match Starters::get(&format!("{id}/{CARD_FILE}")) {
-            Some(file) => Card::parse(&file.data),
-            None => Card::parse(&fs::read(folder.join(CARD_FILE))?),
+        let card = self.open(id, || match (Starters::get(&format!("{id}/{CARD_FILE}")), &self.shared) {
+            (Some(file), _) => Card::parse(&file.data),
+            (None, Some(bucket)) => Card::parse(wait(bucket.store.detector(id))?.card.as_bytes()),
+            (None, None) => Card::parse(&fs::read(self.folder.join(id).join(CARD_FILE))?),
         });
         // A copied folder goes by its new name.
         Ok(Card { id: id.to_owned(), ..card? })
     }
 
     pub fn load(&self, id: &str) -> Result<Bundle> {
-        let mut bundle = self.open(id, |folder| {
+        let mut bundle = self.open(id, || {
             match [CARD_FILE, WEIGHTS_FILE].map(|name| Starters::get(&format!("{id}/{name}"))) {
                 [Some(card), Some(weights)] => Bundle::from_files(&card.data, &weights.data),
-                _ => Bundle::read(folder),
+                _ => Bundle::read(&self.folder_of(id)?),
             }
         })?;
         id.clone_into(&mut bundle.card.id);
         Ok(bundle)
     }
 
-    fn open<T>(&self, id: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        // Only a listed id becomes part of a path.
-        let ids = self.ids();
+    fn open<T>(&self, id: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.ensure_known(id)?;
+        read().with_context(|| format!("The detector {id} cannot be opened"))
+    }
+
+    /// Only a listed id becomes part of a path.
+    fn ensure_known(&self, id: &str) -> Result<()> {
+        let ids = if STARTERS.contains(&id) { return Ok(()) } else { self.ids()? };
         ensure!(
             ids.iter().any(|known| known == id),
             UnknownDetector { wanted: id.chars().take(LONGEST_ID).collect(), known: ids.join(", ") }
         );
-        read(&self.folder.join(id)).with_context(|| format!("The detector {id} cannot be opened"))
+        Ok(())
+    }
+
+    /// Of a listed detector that is no starter.
+    pub fn folder_of(&self, id: &str) -> Result<PathBuf> {
+        let Some(bucket) = &self.shared else { return Ok(self.folder.join(id)) };
+        let edition = wait(bucket.store.detector(id))?.edition;
+        ensure!(bucket.fetch(&edition, &self.folder)?, "Its file is missing from the bucket");
+        Ok(self.folder.join(edition))
     }
 
     /// Fails now if a detector could not be saved under this name later.
@@ -94,33 +128,84 @@ impl Shelf {
         if let Some(id) = id {
             ensure_valid_id(id)?;
             ensure!(
-                !self.ids().iter().any(|known| known == id),
+                !self.ids()?.iter().any(|known| known == id),
                 Refusal::Conflict(format!("A detector called {id} exists already. Choose another name."))
             );
         }
         prepare_folder(&self.folder)
     }
 
-    /// An id that was made from the weights names the same detector, so the earlier copy stands.
     pub fn save(&self, bundle: &Bundle) -> Result<()> {
-        prepare_folder(&self.folder)?;
-        let is_saved =
-            self.load(&bundle.card.id).is_ok_and(|saved| saved.card.components == bundle.card.components);
-        if is_saved { Ok(()) } else { bundle.write(&self.folder.join(&bundle.card.id)) }
+        match (self.place(self.draft(bundle)?, &bundle.card.id)?, &self.shared) {
+            (Some(row), Some(bucket)) => wait(bucket.store.add_detector(&row)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Saves a job's detector and ends the job, both or neither, unless another attempt has taken it over.
+    pub fn publish(&self, bundle: &Bundle, round: usize, store: &Store, attempt: &Attempt) -> Result<()> {
+        let (draft, id) = (self.draft(bundle)?, &bundle.card.id);
+        wait(store.finish(attempt, &Event::Saved { detector: id.clone(), round }, || self.place(draft, id)))
+    }
+
+    fn draft(&self, bundle: &Bundle) -> Result<Draft> {
+        let id = &bundle.card.id;
+        // An id that was made from the weights names the same detector, so the earlier copy stands.
+        if self.load(id).is_ok_and(|saved| saved.card.components == bundle.card.components) {
+            return Ok(Draft::OnTheShelf);
+        }
+        let scratch = self.scratch()?;
+        bundle.write(&scratch.path().join(id))?;
+        let Some(bucket) = &self.shared else { return Ok(Draft::Folder(scratch)) };
+        let row = SharedDetector::new(id.clone(), serde_json::to_string(&bundle.card)?)?;
+        bucket.deposit(&row.edition, &scratch.path().join(id))?;
+        Ok(Draft::Shared(row))
+    }
+
+    /// Gives the row that is still to be listed, if there is one.
+    fn place(&self, draft: Draft, id: &str) -> Result<Option<SharedDetector>> {
+        match draft {
+            Draft::Folder(scratch) => fs::rename(scratch.path().join(id), self.folder.join(id))
+                .map(|()| None)
+                .with_context(|| format!("Could not save {}", self.folder.join(id).display())),
+            Draft::Shared(row) => Ok(Some(row)),
+            Draft::OnTheShelf => Ok(None),
+        }
+    }
+
+    pub fn delete(&self, id: &str, store: &Store, member: &str) -> Result<()> {
+        ensure!(
+            !STARTERS.contains(&id),
+            Refusal::Conflict("A starter is part of Wolfcheck, and stays.".to_owned())
+        );
+        self.ensure_known(id)?;
+        let edition =
+            self.shared.as_ref().map(|_| wait(store.detector(id))).transpose()?.map(|row| row.edition);
+        wait(store.retire_detector(id, member))?;
+        let folder = self.folder.join(edition.as_deref().unwrap_or(id));
+        if folder.exists() {
+            // It goes in one step, and its files go with the scratch folder.
+            fs::rename(folder, self.scratch()?.path().join(id))?;
+        }
+        self.shared.iter().zip(edition).try_for_each(|(bucket, edition)| bucket.discard(&edition))
     }
 
     /// A folder for work in progress, on the same disk as the detectors.
-    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+    pub fn scratch(&self) -> Result<TempDir> {
         prepare_folder(&self.folder)?;
         Ok(tempfile::tempdir_in(&self.folder)?)
     }
 
-    fn ids(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let trained = entries
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|id| ensure_valid_id(id).is_ok());
-        STARTERS.map(String::from).into_iter().chain(trained.sorted()).unique().collect()
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let mut trained = match &self.shared {
+            Some(bucket) => wait(bucket.store.detector_ids())?,
+            None => {
+                let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+                entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+            }
+        };
+        trained.retain(|id| ensure_valid_id(id).is_ok());
+        Ok(STARTERS.map(String::from).into_iter().chain(trained.into_iter().sorted()).unique().collect())
     }
 }
 

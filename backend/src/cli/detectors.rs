@@ -14,9 +14,9 @@ pub struct DetectorsArgs {
 
 pub fn run(args: DetectorsArgs, settings: &Settings, output: Output) -> Result<()> {
     if let Some(id) = args.id {
-        return Output { json: true }.print(&settings.shelf().load(&id)?.card, String::new());
+        return Output { json: true }.print(&settings.shelf()?.load(&id)?.card, String::new());
     }
-    let list = settings.shelf().list(&settings.live_detector()?);
+    let list = settings.shelf()?.list(&settings.live_detector()?)?;
     let entries = list.detectors.iter().map(|detector| {
         let default = if detector.default { " (default)" } else { "" };
         let limits: String = detector.limits.iter().map(|limit| format!("\n    - {limit}")).collect();

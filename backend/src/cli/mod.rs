@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and progress to standard error.
 
 mod article;
+mod backup;
 mod dataset;
 mod detectors;
 mod doctor;
@@ -13,14 +14,17 @@ mod stress;
 mod study;
 mod train;
 
-use std::io::{self, ErrorKind, Write};
+use std::{
+    io::{self, ErrorKind, Write},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 use wolfcheck_llm::embedded;
 
-use crate::{documents, server, settings::Settings, worker};
+use crate::{documents, server, settings::Settings, telemetry, worker};
 
 /// Tells whether an article reads like deceptive news. It judges wording, and checks no facts.
 #[derive(Parser)]
@@ -62,6 +66,10 @@ enum Command {
     Study(Box<study::StudyArgs>),
     /// List the detectors, or print the card of one
     Detectors(detectors::DetectorsArgs),
+    /// Write the team's accounts, datasets, jobs and detectors to one file; servers may keep running
+    Backup { file: PathBuf },
+    /// Fill a new data folder or database from a backup
+    Restore { file: PathBuf },
     /// Check inference, training and the embedded LLM, with no network
     Doctor,
     #[command(hide = true)]
@@ -79,6 +87,7 @@ pub fn run() -> Result<()> {
     };
     settings.variables =
         Settings::augment_args(clap::Command::default()).get_arguments().filter_map(value_of).collect();
+    telemetry::start(settings.log_format);
     let output = Output { json };
     match command {
         Command::Serve(args) => server::serve(args, &settings),
@@ -97,6 +106,8 @@ pub fn run() -> Result<()> {
         Command::EmbeddedLlm { model, at_once } => embedded::serve_parent(at_once, || {
             embedded::provide_gguf(&model, &settings.hub(), &settings.cache_dir)
         }),
+        Command::Backup { file } => backup::back_up(&file, &settings, output),
+        Command::Restore { file } => backup::restore(&file, &settings, output),
         Command::Doctor => doctor::run(&settings, output),
     }
 }

@@ -16,7 +16,7 @@ use wolfcheck_lab::{dataset::Content, study::Findings, text_file};
 use wolfcheck_report::FILES;
 use wolfcheck_shared::study::{KeepRequest, Study};
 
-use wolfcheck_train::study::cost;
+use wolfcheck_train::study::{Alone, cost};
 
 use super::{
     Output,
@@ -79,7 +79,7 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
             "The study does not train {subject} as {}",
             defence.title()
         );
-        settings.shelf().prepare(Some(name))?;
+        settings.shelf()?.prepare(Some(name))?;
     }
     let stem = args.file.file_stem().unwrap_or_default().to_string_lossy();
     let destination = args.output_dir.clone().unwrap_or_else(|| format!("{stem}-report").into());
@@ -97,14 +97,13 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
         return output.print(&cost, lines([describe_cost("The study", &cost)]));
     }
 
-    let runtime = tokio::runtime::Runtime::new()?;
     // Whoever has the command line can reach these networks anyway.
     let anywhere =
         Allowed(vec![Network::new(Ipv4Addr::UNSPECIFIED, 0)?, Network::new(Ipv6Addr::UNSPECIFIED, 0)?]);
     let site = Site {
         settings,
         catalog: &settings.fp32_catalog()?,
-        classifiers: Classifiers::new(anywhere, args.classifier_key.clone(), runtime.handle().clone())?,
+        classifiers: Classifiers::new(anywhere, args.classifier_key.clone(), crate::runtime::handle())?,
         folder: folder.clone(),
         is_confined: false,
         replies: &Records::open(settings)?,
@@ -113,11 +112,12 @@ pub fn run(args: StudyArgs, settings: &Settings, output: Output) -> Result<()> {
     };
     shelf::prepare_folder(&destination)?;
     let stage = Mutex::new(None);
-    let conducted = site.conduct(&study, &open, &study.name, &|event| {
+    let conducted = site.conduct(&study, &open, &study.name, &Alone, &|event| {
         report(event, &mut stage.lock());
         Ok(())
     })?;
     stage.lock().take();
+    let conducted = conducted.context("The study made no findings")?;
 
     let findings = &conducted.findings;
     for file in FILES {

@@ -154,7 +154,7 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
     trained.bundle.card.limits.clone_from(&args.limit);
     match &args.output_dir {
         Some(folder) => trained.bundle.write(&folder.join(&trained.bundle.card.id))?,
-        None => settings.shelf().save(&trained.bundle)?,
+        None => settings.shelf()?.save(&trained.bundle)?,
     }
     records.iter().try_for_each(|records| records.keep_only(&[]))?;
 
@@ -171,7 +171,7 @@ pub fn run(args: TrainArgs, settings: &Settings, output: Output) -> Result<()> {
 
 impl TrainArgs {
     fn prepare_destination(&self, settings: &Settings) -> Result<()> {
-        let Some(folder) = &self.output_dir else { return settings.shelf().prepare(self.name.as_deref()) };
+        let Some(folder) = &self.output_dir else { return settings.shelf()?.prepare(self.name.as_deref()) };
         if let Some(name) = &self.name {
             shelf::ensure_valid_id(name)?;
             ensure!(!folder.join(name).exists(), "{} exists already", folder.join(name).display());

@@ -21,7 +21,7 @@ use wolfcheck_shared::{
 use wolfcheck_store::Refusal;
 use wolfcheck_train::{
     PaidLlm, Replies, Watcher,
-    study::{Conducted, Laboratory, Rows, Surroundings, Trainee, Workshop},
+    study::{Conducted, Crew, Laboratory, Rows, Surroundings, Trainee},
 };
 
 pub use self::classifier::Classifiers;
@@ -59,7 +59,14 @@ pub fn rows(study: &Study, open: Open) -> Result<(Option<Rows>, Rows)> {
 }
 
 impl Site<'_> {
-    pub fn conduct(&self, study: &Study, open: Open, occasion: &str, watcher: Watcher) -> Result<Conducted> {
+    pub fn conduct(
+        &self,
+        study: &Study,
+        open: Open,
+        occasion: &str,
+        crew: &dyn Crew,
+        watcher: Watcher,
+    ) -> Result<Option<Conducted>> {
         let as_labels = |names: &[String]| names.iter().map(|name| normalise(name)).collect();
         let (train, test) = rows(study, open)?;
         let supplied =
@@ -80,7 +87,7 @@ impl Site<'_> {
             attacker: &llm.beside(&*other.as_ref().unwrap_or(&chosen).llm),
             pace: chosen.pace,
             surroundings: self,
-            workshop: &Workshop::open(&self.settings.data_dir)?,
+            workshop: &self.settings.workshop()?,
             occasion,
             encoders: self.catalog.encoders(),
             cache_dir: &self.settings.cache_dir,
@@ -88,7 +95,7 @@ impl Site<'_> {
             max_tokens: self.settings.limits().max_tokens,
             watcher,
         };
-        laboratory.conduct()
+        laboratory.conduct(crew)
     }
 }
 
@@ -122,6 +129,6 @@ pub fn keep(trainees: &[Trainee], request: &KeepRequest, settings: &Settings) ->
         .iter()
         .find(|trainee| trainee.subject == request.subject && trainee.defence == request.defence);
     let trainee = trainee.context(Refusal::Missing("detector in this study"))?;
-    settings.shelf().prepare(Some(&request.name))?;
-    settings.shelf().save(&Workshop::open(&settings.data_dir)?.assemble(trainee, &request.name)?)
+    settings.shelf()?.prepare(Some(&request.name))?;
+    settings.shelf()?.save(&settings.workshop()?.assemble(trainee, &request.name)?)
 }

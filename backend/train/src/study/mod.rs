@@ -1,6 +1,7 @@
 //! Runs a study: trains each method with each defence, and has every subject answer every test set.
 
 mod cost;
+mod crew;
 mod rewrites;
 mod rows;
 mod scoring;
@@ -31,8 +32,9 @@ use wolfcheck_shared::{
 
 pub use self::{
     cost::cost,
+    crew::{Alone, Crew},
     rows::Rows,
-    workshop::{Trainee, Workshop},
+    workshop::{Depot, Trainee, Workshop},
 };
 use self::{
     rewrites::Rewrites,
@@ -90,7 +92,8 @@ struct Gathered {
 }
 
 impl<'a> Laboratory<'a> {
-    pub fn conduct(&self) -> Result<Conducted> {
+    /// A helper gets nothing.
+    pub fn conduct(&self, crew: &dyn Crew) -> Result<Option<Conducted>> {
         let study = self.study;
         let unknown = study.binary.iter().find(|label| !self.test.items.labels.contains(label));
         ensure!(
@@ -115,14 +118,22 @@ impl<'a> Laboratory<'a> {
         let rewrites =
             self.rewrites(first, &Disguiser { rate: study.rate, nearest, neighbours: &neighbours })?;
 
-        let mut gathered = Gathered::default();
-        for (seed, (nearest, specimen)) in
-            study.seeds().flat_map(|seed| specimens.iter().map(move |each| (seed, each)))
-        {
+        let runs = study.seeds().flat_map(|seed| specimens.iter().map(move |each| (seed, each)));
+        let cells = runs.flat_map(|(seed, each)| {
+            study.defences_of(each.1.subject).into_iter().map(move |defence| (seed, each, defence))
+        });
+        let (mut cells, mut gathered) = (cells.enumerate().collect_vec(), Gathered::default());
+        if crew.is_helping() {
+            cells.reverse();
+        }
+        for (cell, (seed, (nearest, specimen), defence)) in cells {
             let disguiser = Disguiser { rate: study.rate, nearest, neighbours: &neighbours };
-            for defence in study.defences_of(specimen.subject) {
-                self.examine(specimen, (&disguiser, &rewrites), defence, seed, &mut gathered)?;
-            }
+            crew.take(cell, &mut || {
+                self.examine(specimen, (&disguiser, &rewrites), defence, seed, &mut gathered)
+            })?;
+        }
+        if crew.is_helping() {
+            return Ok(None);
         }
 
         self.progress("Resampling".to_owned(), 0, 1)?;
@@ -136,8 +147,8 @@ impl<'a> Laboratory<'a> {
         };
         let findings = Findings::new(named, train_rows, self.test.items.clone(), gathered.scored, warnings);
         let findings = Findings { journals: gathered.journals, ..findings };
-        gathered.outside_keys.iter().for_each(|key| self.workshop.forget_note(key));
-        Ok(Conducted { findings, trainees: gathered.trainees })
+        gathered.outside_keys.iter().try_for_each(|key| self.workshop.forget_note(key))?;
+        Ok(Some(Conducted { findings, trainees: gathered.trainees }))
     }
 
     /// One run of one subject with one defence, on every test set.
@@ -201,7 +212,7 @@ impl<'a> Laboratory<'a> {
             (Some(Judge::Llm(_, llm)), _) => {
                 Some(Journal { llm_tokens: llm.tokens_used(), ..Journal::default() })
             }
-            (_, Some([key])) => self.workshop.note(key),
+            (_, Some([key])) => self.workshop.note(key)?,
             _ => None,
         };
         gathered.journals.extend(journal.map(|journal| Journal {

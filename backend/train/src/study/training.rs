@@ -70,7 +70,7 @@ impl Laboratory<'_> {
         for &defence in if defence.members().is_empty() { &own[..] } else { defence.members() } {
             let rate = defence.perturbation().map(|_| self.study.rate);
             let key = key(json!([specimen.identity, rows.key, self.study.deceptive, defence, rate, seed]));
-            if !self.workshop.has_detector(&key) {
+            if !self.workshop.has(&key)? {
                 let dataset = rows.dataset(disguiser.defend(defence, &rows.texts(), seed)?);
                 let order =
                     Order { key: &key, title: variant(subject, Some(defence)), defence, seed, dataset };

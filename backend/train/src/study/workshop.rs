@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 use wolfcheck_detect::{
     bundle::{Bundle, Provenance, Training},
     digest::sha256,
@@ -36,35 +36,57 @@ pub struct Trainee {
     pub(super) keys: Vec<String>,
 }
 
+/// Where the workshops of several machines share their files and folders.
+pub trait Depot: Send + Sync {
+    fn deposit(&self, name: &str, path: &Path) -> Result<()>;
+    /// Sees to it that `folder` has `name`, and says whether the depot did.
+    fn fetch(&self, name: &str, folder: &Path) -> Result<bool>;
+    fn discard(&self, name: &str) -> Result<()>;
+}
+
 pub struct Workshop {
     folder: PathBuf,
+    depot: Option<Box<dyn Depot>>,
 }
 
 impl Workshop {
-    pub fn open(data_dir: &Path) -> Result<Self> {
-        let folder = data_dir.join("studies");
+    pub fn open(data_dir: &Path, depot: Option<Box<dyn Depot>>) -> Result<Self> {
+        let folder = data_dir.join(if depot.is_some() { "study-copies" } else { "studies" });
         fs::create_dir_all(&folder).with_context(|| format!("Cannot write to {}", folder.display()))?;
-        Ok(Self { folder })
+        Ok(Self { folder, depot })
     }
 
     pub(super) fn scratch(&self) -> Result<TempDir> {
         Ok(tempfile::tempdir_in(&self.folder)?)
     }
 
-    pub(super) fn has_detector(&self, key: &str) -> bool {
-        self.folder.join(key).is_dir()
+    pub(super) fn has(&self, name: &str) -> Result<bool> {
+        self.depot
+            .as_ref()
+            .map_or_else(|| Ok(self.folder.join(name).exists()), |depot| depot.fetch(name, &self.folder))
+    }
+
+    /// The depot gets it first, so that what this machine has, the others can have too.
+    fn put(&self, name: &str, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let scratch = self.scratch()?;
+        let (draft, place) = (scratch.path().join(name), self.folder.join(name));
+        write(&draft)?;
+        self.depot.iter().try_for_each(|depot| depot.deposit(name, &draft))?;
+        match fs::rename(draft, &place) {
+            Err(_) if place.exists() => Ok(()),
+            outcome => Ok(outcome?),
+        }
     }
 
     pub(super) fn put_detector(&self, key: &str, bundle: &Bundle) -> Result<()> {
-        bundle
-            .write(&self.folder.join(key))
-            .or_else(|error| if self.has_detector(key) { Ok(()) } else { Err(error) })
+        self.put(key, |path| bundle.write(path))
     }
 
     /// The trainee as a detector with this id.
     pub fn assemble(&self, Trainee { subject, defence, keys }: &Trainee, id: &str) -> Result<Bundle> {
         let read = |key: &String| {
             let folder = self.folder.join(key);
+            self.has(key)?;
             Bundle::read(&folder).with_context(|| {
                 format!("Delete {} if it is there, and run the study again", folder.display())
             })
@@ -92,8 +114,14 @@ impl Workshop {
         Ok(bundle)
     }
 
-    pub(super) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.note_file(key)).ok()?).ok()
+    /// A damaged one counts as absent.
+    pub(super) fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let name = note_name(key);
+        Ok(if self.has(&name)? {
+            serde_json::from_slice(&fs::read(self.folder.join(name))?).ok()
+        } else {
+            None
+        })
     }
 
     /// What is filed under `key`, or else what `make` gives, which is then filed.
@@ -102,21 +130,20 @@ impl Workshop {
         key: &str,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.note(key).map_or_else(|| make().and_then(|made| self.put_note(key, &made).map(|()| made)), Ok)
+        self.note(key)?.map_or_else(|| make().and_then(|made| self.put_note(key, &made).map(|()| made)), Ok)
     }
 
     pub(super) fn put_note(&self, key: &str, note: &impl Serialize) -> Result<()> {
-        let draft = NamedTempFile::new_in(&self.folder)?;
-        fs::write(&draft, serde_json::to_vec(note)?)?;
-        Ok(draft.persist(self.note_file(key)).map(drop)?)
+        self.put(&note_name(key), |path| Ok(fs::write(path, serde_json::to_vec(note)?)?))
     }
 
-    pub(super) fn forget_note(&self, key: &str) {
-        // Another study may have removed them first.
-        let _ = fs::remove_file(self.note_file(key));
+    pub(super) fn forget_note(&self, key: &str) -> Result<()> {
+        // Another study may have removed it first.
+        let _ = fs::remove_file(self.folder.join(note_name(key)));
+        self.depot.iter().try_for_each(|depot| depot.discard(&note_name(key)))
     }
+}
 
-    fn note_file(&self, key: &str) -> PathBuf {
-        self.folder.join(format!("{key}.json"))
-    }
+fn note_name(key: &str) -> String {
+    format!("{key}.json")
 }
