@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use wolfcheck_detect::{
     Detector,
-    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, is_bundle_file},
+    bundle::{Bundle, CARD_FILE, ENCODER_FOLDER, WEIGHTS_FILE, is_bundle_file},
     encoder,
 };
 
@@ -41,6 +41,16 @@ pub fn export(catalog: &Catalog, id: &str) -> Result<File> {
     Ok(file)
 }
 
+/// These files are read into memory. An encoder's weights are not.
+fn largest(path: &str) -> u64 {
+    match path.rsplit('/').next().unwrap_or(path) {
+        CARD_FILE | "config.json" => 1 << 20,
+        "tokenizer.json" => 32 << 20,
+        WEIGHTS_FILE => 1 << 30,
+        _ => u64::MAX,
+    }
+}
+
 /// Gives the new detector's id.
 ///
 /// Only files with the expected names are taken. The graph is built again from the encoder's weights,
@@ -53,10 +63,16 @@ pub fn import(
 ) -> Result<String> {
     let scratch = catalog.shelf().scratch()?;
     let not_ours = "This is not an exported Wolfcheck detector";
-    for entry in tar::Archive::new(archive).entries()? {
+    // Raw, or an entry that holds a long name would be read into memory, whatever its size.
+    for entry in tar::Archive::new(archive).entries()?.raw(true) {
         let mut entry = entry.ok().context(not_ours)?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();
         if entry.header().entry_type().is_file() && is_bundle_file(&path) {
+            ensure!(
+                entry.size() <= largest(&path),
+                "Its {path} is larger than the limit of {} MiB",
+                largest(&path) >> 20
+            );
             let path = scratch.path().join(path);
             fs::create_dir_all(path.parent().context(not_ours)?)?;
             io::copy(&mut entry, &mut File::create(path)?)?;

@@ -16,6 +16,7 @@ pub mod attack;
 pub mod chat;
 pub mod english;
 pub mod examples;
+pub mod gallery;
 pub mod limits;
 pub mod method;
 pub mod passages;

@@ -129,3 +129,12 @@ fn a_rate_outside_0_to_1_is_refused() {
         assert!(Attack::new(AttackKind::Typo, Some(rate), 0).is_err());
     }
 }
+
+#[test]
+fn a_link_carries_an_example_its_attacks_and_their_seed() {
+    use wolfcheck_shared::gallery::AttackLink;
+    let link = AttackLink::parse("?utm=x&example=wire-report&typo=250&word_swap=5&typo=1&sober=-1&seed=7&");
+    assert_eq!(link.to_string(), "/attack?example=wire-report&typo=100&word_swap=5&seed=7");
+    assert_eq!(link.article().unwrap().title, "Wire report");
+    assert_eq!(AttackLink::parse("example=<script>&seed=x"), AttackLink::default());
+}

@@ -13,6 +13,7 @@ use itertools::Itertools;
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use tracing::trace_span;
 use wolfcheck_shared::{
     limits::TextError,
     passages::{letter_count, letter_offsets},
@@ -120,12 +121,12 @@ impl Featurizer {
 
     pub fn prepare(&self, text: &str) -> Result<Prepared> {
         let Repaired { text, tampering } = if self.reading.repair {
-            repair(text)
+            trace_span!(target: "stage", "repair").in_scope(|| repair(text))
         } else {
             Repaired { text: text.to_owned(), tampering: Vec::new() }
         };
         let text = tidy(&text);
-        let tokens = self.encoder.tokenize(&text)?;
+        let tokens = trace_span!(target: "stage", "tokenize").in_scope(|| self.encoder.tokenize(&text))?;
         ensure!(!tokens.is_empty(), TextError::Empty);
 
         let size = self.reading.window_tokens - FRAME_TOKENS;

@@ -2,8 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::{Json, Router, extract::State, middleware, routing::get};
-use utoipa::openapi::{Info, OpenApi, Paths};
+use axum::{
+    Json, Router,
+    extract::State,
+    middleware::{from_fn, from_fn_with_state},
+    routing::get,
+};
+use utoipa::openapi::{
+    Info, OpenApi, Paths,
+    security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use wolfcheck_detect::Post;
 use wolfcheck_shared::{
@@ -14,32 +22,34 @@ use wolfcheck_shared::{
 use super::{
     App,
     error::{ApiError, JsonBody, Reply},
-    intake, rewrite, search, team,
+    gallery, guard, intake, operations, rewrite, search, team, tei,
 };
 
 pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     let about = OpenApi::new(Info::new("Wolfcheck", env!("CARGO_PKG_VERSION")), Paths::new());
     // No other site may have its visitors' browsers set these to work.
-    let costly = (rewrite::routes().merge(search::routes()).merge(intake::routes()))
-        .route_layer(middleware::from_fn(team::refuse_other_origins));
-    let (router, document) = OpenApiRouter::with_openapi(about)
-        .routes(routes!(check_health))
+    let costly = (rewrite::routes().merge(search::routes()).merge(intake::routes()).merge(team::ways_in()))
+        .route_layer(from_fn(team::refuse_other_origins));
+    let (router, mut document) = OpenApiRouter::with_openapi(about)
         .routes(routes!(show_status))
         .routes(routes!(list_detectors))
         .routes(routes!(check_text))
         .routes(routes!(check_batch))
         .routes(routes!(attack_text))
         .routes(routes!(find_neighbours))
+        .merge(gallery::routes())
+        .merge(tei::routes())
         .merge(costly)
+        .route_layer(from_fn_with_state(app.clone(), guard::limit_visitor))
         .merge(team::routes(app))
+        .route_layer(from_fn_with_state(app.clone(), guard::limit_rate))
+        .merge(operations::routes(app))
         .split_for_parts();
+    let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", token);
+    document.security =
+        Some(vec![SecurityRequirement::default(), SecurityRequirement::new("token", [""; 0])]);
     router.route("/api/openapi.json", get(async || Json(document)))
-}
-
-/// Answers once a detector is warm.
-#[utoipa::path(get, path = "/healthz", responses((status = OK, body = String)))]
-async fn check_health() -> &'static str {
-    "ok"
 }
 
 /// The version, the provider in use, and the limits.
@@ -59,7 +69,7 @@ async fn show_status(State(app): State<Arc<App>>) -> Json<Status> {
 #[utoipa::path(get, path = "/api/v1/detectors", responses((status = OK, body = DetectorList)))]
 async fn list_detectors(State(app): State<Arc<App>>) -> Reply<DetectorList> {
     let listing = tokio::task::spawn_blocking(move || app.catalog.shelf().list(&app.catalog.live()));
-    Ok(Json(listing.await.map_err(anyhow::Error::from)?))
+    Ok(Json(listing.await.map_err(anyhow::Error::from)??))
 }
 
 /// The verdict on one text, which is neither stored nor logged.
@@ -82,7 +92,7 @@ async fn check_text(
 /// The verdicts on several texts, in order.
 #[utoipa::path(post, path = "/api/v1/check/batch", request_body = BatchRequest,
     responses((status = OK, body = BatchResponse), (status = "4XX", body = ErrorResponse)))]
-async fn check_batch(
+pub async fn check_batch(
     State(app): State<Arc<App>>,
     JsonBody(request): JsonBody<BatchRequest>,
 ) -> Reply<BatchResponse> {

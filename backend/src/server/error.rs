@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json,
+    body::{Body, Bytes},
     extract::{FromRequest, Request},
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
@@ -14,10 +15,11 @@ use wolfcheck_shared::{
     api::{ErrorDetail, ErrorResponse},
     attack::InvalidRate,
     limits::{PictureError, TextError, thousands},
+    wording::duration,
 };
-use wolfcheck_store::Refusal;
+use wolfcheck_store::{Refusal, is_disk_full, is_unavailable, is_unstorable_text};
 
-use super::App;
+use super::{App, guard::Client};
 use crate::shelf::UnknownDetector;
 
 const LONGEST_ECHO: usize = 400;
@@ -48,6 +50,8 @@ pub enum ApiError {
     Fetch(FetchError),
     #[error("Sign in first, or send an API token as `Authorization: Bearer …`.")]
     SignedOut,
+    #[error("Only an administrator may do this.")]
+    NotAdministrator,
     #[error("That name and password do not match.")]
     WrongPassword,
     #[error("This request comes from another site, which is not allowed.")]
@@ -62,6 +66,12 @@ pub enum ApiError {
     WrongMethod,
     #[error("Wolfcheck is busy. Try again in a moment.")]
     Busy,
+    #[error("You have made too many {0}. Try again in {wait}.", wait = if *.1 < 30 { "a moment".to_owned() } else { duration(*.1) })]
+    TooOften(&'static str, u64),
+    #[error("This took longer than the limit of {0} seconds. Send less text, or try again later.")]
+    TooSlow(u64),
+    #[error("The server cannot reach its database or its files. Try again in a moment.")]
+    Unavailable,
     #[error("Something went wrong on the server. Its log has the cause.")]
     Internal(anyhow::Error),
 }
@@ -74,7 +84,16 @@ impl From<anyhow::Error> for ApiError {
             .or_else(|error| error.downcast().map(Self::Refused))
             .or_else(|error| error.downcast().map(Self::Fetch))
             .unwrap_or_else(|error| {
-                if wolfcheck_store::is_disk_full(&error) { Self::DiskFull } else { Self::Internal(error) }
+                if is_disk_full(&error) {
+                    Self::DiskFull
+                } else if is_unavailable(&error) {
+                    tracing::warn!("{error:#}");
+                    Self::Unavailable
+                } else if is_unstorable_text(&error) {
+                    Refusal::Invalid("A name or an id cannot hold a null character.".to_owned()).into()
+                } else {
+                    Self::Internal(error)
+                }
             })
     }
 }
@@ -87,7 +106,7 @@ impl From<std::io::Error> for ApiError {
 
 /// For work whose errors are all about what the user supplied.
 pub fn invalid(error: anyhow::Error) -> anyhow::Error {
-    if error.is::<Refusal>() || error.is::<TextError>() || wolfcheck_store::is_disk_full(&error) {
+    if error.is::<Refusal>() || error.is::<TextError>() || is_disk_full(&error) || is_unavailable(&error) {
         error
     } else {
         Refusal::Invalid(format!("{error:#}")).into()
@@ -116,6 +135,7 @@ impl IntoResponse for ApiError {
             Self::NotFound | Self::Refused(Refusal::Missing(_)) => (StatusCode::NOT_FOUND, "not_found"),
             Self::SignedOut => (StatusCode::UNAUTHORIZED, "signed_out"),
             Self::WrongPassword => (StatusCode::UNAUTHORIZED, "wrong_password"),
+            Self::NotAdministrator => (StatusCode::FORBIDDEN, "not_administrator"),
             Self::ForeignOrigin => (StatusCode::FORBIDDEN, "foreign_origin"),
             Self::Fetch(FetchError::NotWeb) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_url"),
             Self::Fetch(FetchError::NotPublic) => (StatusCode::UNPROCESSABLE_ENTITY, "url_not_public"),
@@ -124,16 +144,23 @@ impl IntoResponse for ApiError {
             Self::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::Busy => (StatusCode::TOO_MANY_REQUESTS, "busy"),
+            Self::TooOften(..) => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),
+            Self::TooSlow(_) => (StatusCode::SERVICE_UNAVAILABLE, "deadline"),
+            Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
             Self::Internal(cause) => {
                 tracing::error!("{cause:#}");
                 (StatusCode::INTERNAL_SERVER_ERROR, "internal")
             }
         };
         let error = ErrorDetail { code: code.to_owned(), message: self.to_string() };
-        let mut response = (status, Json(ErrorResponse { error })).into_response();
-        if matches!(self, Self::Busy) {
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
-        }
+        let mut response = (status, Json(ErrorResponse { error: error.clone() })).into_response();
+        let wait = match self {
+            Self::Busy | Self::Unavailable => Some(1),
+            Self::TooOften(_, seconds) => Some(seconds),
+            _ => None,
+        };
+        response.headers_mut().extend(wait.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
+        response.extensions_mut().insert(error);
         response
     }
 }
@@ -149,13 +176,29 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, ApiError> {
-        let Json(body) =
-            Json::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => ApiError::BodyTooLarge(app.limits.max_body_bytes),
-                status => {
-                    ApiError::Malformed(status, rejection.body_text().chars().take(LONGEST_ECHO).collect())
-                }
-            })?;
-        Ok(Self(body))
+        let refuse = |status, reason: String| match status {
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError::BodyTooLarge(app.limits.max_body_bytes),
+            status => ApiError::Malformed(status, reason.chars().take(LONGEST_ECHO).collect()),
+        };
+        let (head, body) = request.into_parts();
+        let bytes = Bytes::from_request(Request::from_parts(head.clone(), body), app).await;
+        let bytes = bytes.map_err(|rejection| refuse(rejection.status(), rejection.body_text()))?;
+        let client = head.extensions.get().copied().unwrap_or(Client::Local);
+        app.guard.admit_body(client, bytes.len())?;
+        let body = Json::from_request(Request::from_parts(head, Body::from(bytes)), app).await;
+        Ok(Self(body.map_err(|rejection| refuse(rejection.status(), rejection.body_text()))?.0))
     }
+}
+
+/// axum answers a bad path, query or handshake in plain text, and the session layer a failure with no body.
+pub async fn in_own_shape(response: Response) -> Response {
+    let status = response.status();
+    if response.extensions().get::<ErrorDetail>().is_some() || status.as_u16() < 400 {
+        return response;
+    }
+    if status.is_server_error() {
+        return ApiError::Unavailable.into_response();
+    }
+    let reason = axum::body::to_bytes(response.into_body(), LONGEST_ECHO).await.unwrap_or_default();
+    ApiError::Malformed(status, String::from_utf8_lossy(&reason).into_owned()).into_response()
 }

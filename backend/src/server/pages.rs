@@ -1,17 +1,20 @@
 //! Serves the front end from inside the binary.
 
 use axum::{
-    http::{HeaderMap, Method, StatusCode, Uri, header},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
+use base64::prelude::*;
 use rust_embed::Embed;
+use sha2::{Digest, Sha256};
 
 use super::error::ApiError;
 
 /// The addresses that the front end's router knows.
-const PAGES: [&str; 12] = [
+const PAGES: [&str; 13] = [
     "",
     "attack",
+    "gallery",
     "many",
     "reviews",
     "datasets",
@@ -32,8 +35,31 @@ const VISITORS_BUILD: &str = "visitors.html";
 #[folder = "../frontend/dist"]
 struct Assets;
 
+/// Scripts come from this server alone, but for the one with which Trunk starts each build. Charts and
+/// gauges need `style` attributes.
+pub fn policy() -> HeaderValue {
+    let mut digests = String::new();
+    for page in ["index.html", VISITORS_BUILD].into_iter().filter_map(Assets::get) {
+        let html = String::from_utf8_lossy(&page.data);
+        for script in
+            html.split("<script").skip(1).filter_map(|tag| tag.split_once('>')?.1.split("</script>").next())
+        {
+            digests += &format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)));
+        }
+    }
+    let policy = format!(
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{digests}; style-src 'self'; \
+         style-src-attr 'unsafe-inline'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; \
+         form-action 'self'; frame-ancestors 'none'"
+    );
+    policy.try_into().expect("it is ASCII")
+}
+
 pub async fn serve_page(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, ApiError> {
-    let path = uri.path().trim_matches('/');
+    let path = match uri.path().trim_matches('/') {
+        "api/docs" => "api-docs/index.html",
+        path => path,
+    };
     let section = path.split('/').next().unwrap_or_default();
     if section == "api" || !matches!(method, Method::GET | Method::HEAD) {
         return Err(ApiError::NotFound);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::{
-    Json,
+    Extension, Json,
     extract::{State, WebSocketUpgrade},
     response::Response,
 };
@@ -17,7 +17,8 @@ use wolfcheck_shared::{
 
 use super::{
     App,
-    error::{JsonBody, Reply},
+    error::{ApiError, JsonBody, Reply},
+    guard::Client,
     socket::{Streamed, stream},
     work::WorkQueue,
 };
@@ -32,8 +33,10 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     responses((status = OK, body = SearchResult), (status = "4XX", body = ErrorResponse)))]
 async fn search_for_flip(
     State(app): State<Arc<App>>,
+    Extension(client): Extension<Client>,
     JsonBody(request): JsonBody<SearchRequest>,
 ) -> Reply<SearchResult> {
+    app.guard.admit_long_work(client)?;
     let (catalog, limits) = (app.catalog.clone(), app.limits);
     Ok(Json(
         app.searches.run(move |is_wanted| search(&catalog, limits, &request, &|_, _| {}, is_wanted)).await?,
@@ -42,8 +45,12 @@ async fn search_for_flip(
 
 /// The same over a websocket. Send one SearchRequest, and SearchEvents follow. Closing it stops the search.
 #[utoipa::path(get, path = "/api/v1/search", request_body = SearchRequest, responses((status = 101, body = SearchEvent)))]
-async fn stream_search(State(app): State<Arc<App>>, upgrade: WebSocketUpgrade) -> Response {
-    stream::<SearchRequest>(app, upgrade)
+async fn stream_search(
+    State(app): State<Arc<App>>,
+    Extension(client): Extension<Client>,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, ApiError> {
+    stream::<SearchRequest>(app, client, upgrade)
 }
 
 impl Streamed for SearchRequest {

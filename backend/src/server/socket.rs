@@ -1,6 +1,6 @@
 //! Websockets that take one request, and stream the events of its work.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use axum::{
@@ -11,9 +11,20 @@ use axum::{
     response::Response,
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::{
+    sync::mpsc::{self, UnboundedSender},
+    time::timeout,
+};
 
-use super::{App, error::invalid, work::WorkQueue};
+use super::{
+    App,
+    error::{ApiError, invalid},
+    guard::{Client, Seat},
+    work::WorkQueue,
+};
+
+/// For the request to arrive, and for each message to be taken.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub trait Streamed: DeserializeOwned + 'static {
     type Event: Serialize + Send + Sync + 'static;
@@ -32,25 +43,40 @@ pub trait Streamed: DeserializeOwned + 'static {
 }
 
 /// Closing the socket stops the work.
-pub fn stream<Request: Streamed>(app: Arc<App>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade
-        .max_message_size(app.limits.max_body_bytes)
-        .on_upgrade(async move |socket| drop(converse::<Request>(app, socket).await))
+pub fn stream<Request: Streamed>(
+    app: Arc<App>,
+    client: Client,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, ApiError> {
+    let (seat, largest) = (app.guard.admit_socket(client)?, app.limits.max_body_bytes);
+    Ok(upgrade
+        .max_message_size(largest)
+        .max_frame_size(largest)
+        .on_upgrade(async move |socket| drop(converse::<Request>(app, client, seat, socket).await)))
 }
 
 pub async fn send(socket: &mut WebSocket, message: &impl Serialize) -> Result<()> {
-    Ok(socket.send(Message::text(serde_json::to_string(message)?)).await?)
+    Ok(timeout(PATIENCE, socket.send(Message::text(serde_json::to_string(message)?))).await??)
 }
 
-async fn converse<Request: Streamed>(app: Arc<App>, mut socket: WebSocket) -> Result<()> {
-    let Some(request) = socket.recv().await.transpose()? else { return Ok(()) };
+async fn converse<Request: Streamed>(
+    app: Arc<App>,
+    client: Client,
+    _seat: Seat,
+    mut socket: WebSocket,
+) -> Result<()> {
+    let Some(request) = timeout(PATIENCE, socket.recv()).await?.transpose()? else { return Ok(()) };
+    // Said on the socket, since a browser cannot read why a handshake was refused.
+    if let Err(refusal) = app.guard.admit_long_work(client) {
+        return send(&mut socket, &Request::failure(refusal.to_string())).await;
+    }
     let (sender, mut events) = mpsc::unbounded_channel();
     let own_app = app.clone();
-    let mut work = Box::pin(Request::queue(&app).run(move |is_wanted| {
+    let mut work = Box::pin(app.guard.in_long_time(Request::queue(&app).run(move |is_wanted| {
         let answer =
             || serde_json::from_slice::<Request>(&request.into_data())?.answer(&own_app, &sender, is_wanted);
         answer().map_err(invalid)
-    }));
+    })));
     let last = loop {
         tokio::select! {
             biased;

@@ -11,13 +11,27 @@ use super::error::ApiError;
 const RUNNING_AT_ONCE: usize = 8;
 
 pub struct WorkQueue {
+    size: usize,
     places: Arc<Semaphore>,
     running: Arc<Semaphore>,
 }
 
 impl WorkQueue {
     pub fn new(places: usize) -> Self {
-        Self { places: Arc::new(Semaphore::new(places)), running: Arc::new(Semaphore::new(RUNNING_AT_ONCE)) }
+        Self {
+            size: places,
+            places: Arc::new(Semaphore::new(places)),
+            running: Arc::new(Semaphore::new(RUNNING_AT_ONCE)),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Running or waiting.
+    pub fn under_way(&self) -> usize {
+        self.size - self.places.available_permits()
     }
 
     /// `work` is given a function that says whether the caller is still waiting.
@@ -26,7 +40,9 @@ impl WorkQueue {
         work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, ApiError> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| ApiError::Busy)?;
+        let waiting = tracing::trace_span!(target: "stage", "queue");
         let turn = self.running.clone().acquire_owned().await.map_err(anyhow::Error::from)?;
+        drop(waiting);
         let caller_gone = CancellationToken::new();
         let _cancel_when_dropped = caller_gone.clone().drop_guard();
         let task = tokio::task::spawn_blocking(move || {

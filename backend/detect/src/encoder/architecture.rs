@@ -7,6 +7,10 @@ use serde::Deserialize;
 
 use super::CONFIG;
 
+/// Tables are made in these sizes before any weight vouches for them.
+const MOST_POSITIONS: usize = 16_384;
+const WIDEST_HEAD: usize = 256;
+
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Family {
@@ -74,6 +78,14 @@ impl Architecture {
         ensure!(
             found.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute"),
             "Only encoders with absolute positions work"
+        );
+        let head_width =
+            found.width.checked_div(found.heads).filter(|width| width * found.heads == found.width);
+        ensure!(
+            head_width.is_some_and(|width| (1..=WIDEST_HEAD).contains(&width))
+                && found.max_position_embeddings <= MOST_POSITIONS
+                && found.pad_token_id.is_none_or(|id| id < found.vocab_size),
+            "The sizes in {CONFIG} are not those of an encoder that works"
         );
         Ok(found)
     }

@@ -32,6 +32,7 @@ impl Engine for GraphSession {
     }
 
     fn run(&mut self, windows: &[&[u32]]) -> Result<Vec<Self::Output>> {
+        let _stage = tracing::trace_span!(target: "stage", "encode");
         let (count, longest) = (windows.len(), windows.iter().map(|window| window.len()).max().unwrap_or(0));
         let padded = windows
             .iter()

@@ -4,10 +4,13 @@ use std::io::Cursor;
 
 use anyhow::{Result, ensure};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, imageops::FilterType};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use wolfcheck_shared::limits::PictureError;
 
 const MOST_PIXELS: u64 = 50_000_000;
+/// A small file can unfold to hundreds of megabytes, so one is open at a time.
+static DECODING: Mutex<()> = Mutex::new(());
 
 /// The part of a timm model's config that says how it was shown pictures.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,6 +39,7 @@ impl Preparation {
 
     /// The middle square, by colour, row and column.
     pub fn pixels(&self, file: &[u8]) -> Result<Vec<f32>, PictureError> {
+        let _turn = DECODING.lock();
         let (picture, side) = (decode(file)?, self.side());
         // A long strip is cut first, or enlarging it could fill the memory.
         let longest = 4 * picture.width().min(picture.height());
@@ -71,7 +75,7 @@ fn decode(file: &[u8]) -> Result<DynamicImage, PictureError> {
     let mut decoder = reader.into_decoder().map_err(explain)?;
     match u64::from(decoder.dimensions().0) * u64::from(decoder.dimensions().1) {
         0 => return Err(PictureError::Unreadable),
-        1..=MOST_PIXELS => {}
+        1..=MOST_PIXELS if decoder.total_bytes() <= 4 * MOST_PIXELS => {}
         _ => return Err(too_large),
     }
     // Phones store a photograph as the sensor saw it, with a note of which way is up.

@@ -18,6 +18,7 @@ const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 const DAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 /// In a longer text some "not" always comes or goes.
 const MOST_WORDS_FOR_NEGATION: usize = 60;
+const STRAY_PASSAGE: usize = 20;
 const JUDGED_CHARS: usize = 2_400;
 
 /// How the meaning changed, if it did.
@@ -61,6 +62,23 @@ pub fn change_of_facts(original: &str, rewrite: &str) -> Option<String> {
     let denies = |words: &[String]| words.iter().any(|word| is_negation(word) || word.ends_with("n't"));
     (before.len() <= MOST_WORDS_FOR_NEGATION && denies(&before) != denies(&after))
         .then(|| "A negation has come or gone.".to_owned())
+}
+
+/// Whether the reply is made of the text's own matter, and is not an answer to whatever the instruction asked.
+///
+/// Words are compared by their first five letters, and short ones are left out. Every passage that is long enough
+/// to tell must draw on the text, so that a copy of it cannot carry an answer in its wake.
+pub fn keeps_to_its_text(original: &str, reply: &str) -> bool {
+    let stems = |text: &str| -> Vec<String> {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.chars().count() > 3);
+        words.map(|word| word.to_lowercase().chars().take(5).collect()).collect()
+    };
+    let (source, reply) = (BTreeSet::from_iter(stems(original)), stems(reply));
+    let drawn =
+        |words: &[String]| words.iter().filter(|&word| source.contains(word)).collect::<BTreeSet<_>>().len();
+    let distinct = reply.iter().collect::<BTreeSet<_>>().len();
+    let has_stray_passage = reply.windows(STRAY_PASSAGE).any(|passage| drawn(passage) < 2);
+    drawn(&reply) * 4 >= distinct.max(source.len()).max(1) && !has_stray_passage
 }
 
 /// Without links, whose digits and capitals mean nothing.

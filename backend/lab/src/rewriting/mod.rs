@@ -7,7 +7,7 @@ use wolfcheck_shared::chat::{Ending, Listener, Llm, LlmError, Request, estimate_
 
 pub use self::{
     cleaning::{Unusable, clean, without_reasoning},
-    meaning::{change_of_facts, change_of_meaning},
+    meaning::{change_of_facts, change_of_meaning, keeps_to_its_text},
 };
 use crate::dataset::fingerprint;
 

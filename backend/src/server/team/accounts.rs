@@ -1,4 +1,4 @@
-//! Signing in and out, invitations and API tokens.
+//! Signing in and out, and API tokens.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use super::SESSION_KEY;
 use crate::server::{
     App,
     error::{ApiError, JsonBody, Reply},
+    guard::Client,
 };
 
 pub fn ways_in() -> OpenApiRouter<Arc<App>> {
@@ -24,26 +25,32 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
         .routes(routes!(show_member))
         .routes(routes!(sign_out))
-        .routes(routes!(create_invitation))
         .routes(routes!(list_tokens, create_token))
         .routes(routes!(revoke_token))
 }
 
-async fn start_session(session: Session, name: String) -> Reply<Member> {
+async fn start_session(app: &App, session: Session, name: String) -> Reply<Member> {
+    let member = app.store.member(&name).await?.ok_or(ApiError::WrongPassword)?;
     // A new id, so that one planted before the sign-in is worth nothing.
     session.cycle_id().await.map_err(anyhow::Error::from)?;
     session.insert(SESSION_KEY, &name).await.map_err(anyhow::Error::from)?;
-    Ok(Json(Member { name }))
+    Ok(Json(member))
 }
 
 #[utoipa::path(post, path = "/api/v1/sign-in", request_body = Credentials, responses((status = OK, body = Member)))]
 async fn sign_in(
     State(app): State<Arc<App>>,
     session: Session,
+    Extension(client): Extension<Client>,
     JsonBody(credentials): JsonBody<Credentials>,
 ) -> Reply<Member> {
-    start_session(session, app.store.member_with_password(credentials).await?.ok_or(ApiError::WrongPassword)?)
-        .await
+    app.guard.admit_sign_in(client)?;
+    start_session(
+        &app,
+        session,
+        app.store.member_with_password(credentials).await?.ok_or(ApiError::WrongPassword)?,
+    )
+    .await
 }
 
 /// Uses up a set-up or invitation link, and signs in.
@@ -51,9 +58,11 @@ async fn sign_in(
 async fn create_account(
     State(app): State<Arc<App>>,
     session: Session,
+    Extension(client): Extension<Client>,
     JsonBody(account): JsonBody<NewAccount>,
 ) -> Reply<Member> {
-    start_session(session, app.store.join(&account.invitation, account.credentials).await?).await
+    app.guard.admit_sign_in(client)?;
+    start_session(&app, session, app.store.join(&account.invitation, account.credentials).await?).await
 }
 
 #[utoipa::path(get, path = "/api/v1/member", responses((status = OK, body = Member)))]
@@ -65,12 +74,6 @@ async fn show_member(Extension(member): Extension<Member>) -> Json<Member> {
 async fn sign_out(session: Session, Extension(member): Extension<Member>) -> Reply<Member> {
     session.flush().await.map_err(anyhow::Error::from)?;
     Ok(Json(member))
-}
-
-/// The secret of a link, `/join#SECRET`, that makes one account within a week.
-#[utoipa::path(post, path = "/api/v1/invitations", responses((status = OK, body = Secret)))]
-async fn create_invitation(State(app): State<Arc<App>>) -> Reply<Secret> {
-    Ok(Json(Secret { secret: app.store.invite().await? }))
 }
 
 #[utoipa::path(get, path = "/api/v1/tokens", responses((status = OK, body = TokenList)))]

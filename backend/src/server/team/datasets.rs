@@ -1,6 +1,6 @@
-//! Uploading, mapping and fetching datasets.
+//! Uploading, mapping, fetching and deleting datasets.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use axum::{
     Json,
@@ -8,14 +8,14 @@ use axum::{
     extract::{Path, Query, State},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
-use wolfcheck_lab::dataset::{Dataset, fingerprint, report_failure};
+use wolfcheck_lab::dataset::Dataset;
 use wolfcheck_shared::team::{
     DatasetList, DatasetReport, FetchRequest, Mapping, PUBLIC_DATASETS, StoredDataset,
 };
 use wolfcheck_store::Refusal;
 
 use crate::{
-    datasets,
+    datasets, documents,
     server::{
         App,
         error::{ApiError, JsonBody, Reply, invalid},
@@ -28,6 +28,16 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(list_datasets, upload_dataset))
         .routes(routes!(remap_dataset))
         .routes(routes!(fetch_dataset))
+}
+
+pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(delete_dataset))
+}
+
+/// For administrators. One that an unfinished job needs cannot be deleted.
+#[utoipa::path(delete, path = "/api/v1/datasets/{id}", params(("id", Path)), responses((status = OK, body = StoredDataset)))]
+async fn delete_dataset(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<StoredDataset> {
+    Ok(Json(app.store.delete_dataset(&id).await?))
 }
 
 #[utoipa::path(get, path = "/api/v1/datasets", responses((status = OK, body = DatasetList)))]
@@ -101,27 +111,21 @@ async fn examine(
     file: Bytes,
     mapping: Mapping,
 ) -> Result<(DatasetReport, Vec<u64>), ApiError> {
-    let mut others = Vec::new();
-    for other in app.store.datasets().await?.into_iter().filter(|other| other.id != id) {
-        others.push((app.store.dataset_fingerprints(&other.id).await?, other.name));
-    }
     let settings = app.settings.clone();
-    let examination = app.work.run(move |_| {
-        let dataset = match datasets::parse("", &file, &mapping, &settings) {
-            Ok(dataset) => dataset,
-            Err(error) => return Ok((report_failure(&error), Vec::new())),
-        };
-        let mut report = dataset.report(&mapping.deceptive);
-        let overlaps = others
-            .iter()
-            .map(|(fingerprints, name)| (dataset.count_among(fingerprints), name))
-            .filter(|(count, _)| *count > 0);
-        report.warnings.extend(overlaps.map(|(count, name)| {
-            format!("Texts that are also in {name}: {count}. Do not train on one and test on the other")
+    let examination =
+        app.work.run(move |_| documents::dataset_report(&file, &mapping, &settings).map_err(invalid));
+    let (mut report, fingerprints) = examination.await?;
+    for other in app.store.datasets().await?.into_iter().filter(|other| other.id != id) {
+        let theirs: HashSet<u64> = app.store.dataset_fingerprints(&other.id).await?.into_iter().collect();
+        let count = fingerprints.iter().filter(|print| theirs.contains(print)).count();
+        report.warnings.extend((count > 0).then(|| {
+            format!(
+                "Texts that are also in {}: {count}. Do not train on one and test on the other",
+                other.name
+            )
         }));
-        Ok((report, dataset.rows.iter().map(|row| fingerprint(&row.text)).collect()))
-    });
-    examination.await
+    }
+    Ok((report, fingerprints))
 }
 
 /// Runs `work` on a stored dataset's rows. Its errors are taken to be the user's.

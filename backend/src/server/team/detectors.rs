@@ -1,4 +1,4 @@
-//! Cards, comparisons, promotions, exports and imports.
+//! Cards, comparisons, exports, imports and deletions.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -11,14 +11,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use itertools::Itertools;
-use tokio::sync::Mutex;
 use tokio_util::io::ReaderStream;
 use utoipa_axum::{router::OpenApiRouter, routes};
 use wolfcheck_detect::{Detector, bundle::Card};
 use wolfcheck_lab::{dataset::fingerprint, folds::stratify};
-use wolfcheck_shared::team::{
-    Comparison, ComparisonRequest, Imported, Live, Member, PromotionRequest, Standing,
-};
+use wolfcheck_shared::team::{Comparison, ComparisonRequest, Imported, Member, Standing};
 use wolfcheck_train::Tally;
 
 use super::datasets::with_rows;
@@ -29,21 +26,19 @@ use crate::{
         error::{ApiError, JsonBody, Reply, invalid},
         upload::{Named, spool},
     },
-    shelf::DEFAULT_DETECTOR,
 };
 
 const MOST_COMPARED_ROWS: usize = 200;
-/// Keeps the database and the catalog in step.
-static PROMOTING: Mutex<()> = Mutex::const_new(());
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
         .routes(routes!(show_card))
         .routes(routes!(export_detector))
-        .routes(routes!(import_detector))
         .routes(routes!(compare_detectors))
-        .routes(routes!(show_live, promote_detector))
-        .routes(routes!(roll_back))
+}
+
+pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(import_detector)).routes(routes!(delete_detector))
 }
 
 #[utoipa::path(get, path = "/api/v1/detectors/{id}/card", params(("id", Path)), responses((status = OK, body = Object)))]
@@ -68,7 +63,7 @@ async fn export_detector(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         .into_response())
 }
 
-/// The body is an exported archive. `name` gives the detector another id.
+/// For administrators. The body is an exported archive. `name` gives the detector another id.
 #[utoipa::path(post, path = "/api/v1/detectors/import", params(("name" = Option<String>, Query)),
     request_body(content_type = "application/x-tar"), responses((status = OK, body = Imported)))]
 async fn import_detector(
@@ -132,40 +127,18 @@ async fn compare_detectors(
     Ok(Json(comparison.await?))
 }
 
-#[utoipa::path(get, path = "/api/v1/live", responses((status = OK, body = Live)))]
-async fn show_live(State(app): State<Arc<App>>) -> Reply<Live> {
-    let mut line = app.store.promoted().await?.into_iter().chain([DEFAULT_DETECTOR.to_owned()]);
-    Ok(Json(Live { detector: line.next().unwrap_or_default(), previous: line.next() }))
-}
-
-/// Makes a detector the one that answers by default. It is warm before the first request reaches it.
-#[utoipa::path(post, path = "/api/v1/live", request_body = PromotionRequest, responses((status = OK, body = Live)))]
-async fn promote_detector(
-    app: State<Arc<App>>,
+/// For administrators. The live detector and the starters cannot be deleted.
+#[utoipa::path(delete, path = "/api/v1/detectors/{id}", params(("id", Path)), responses((status = OK, body = Imported)))]
+async fn delete_detector(
+    State(app): State<Arc<App>>,
     Extension(member): Extension<Member>,
-    JsonBody(request): JsonBody<PromotionRequest>,
-) -> Reply<Live> {
-    let _turn = PROMOTING.lock().await;
-    if request.detector != app.catalog.live() {
-        warm(&app, request.detector.clone()).await?;
-        app.store.promote(&request.detector, &member.name).await?;
-        app.catalog.set_live(request.detector);
-    }
-    show_live(app).await
-}
-
-/// Undoes the last promotion that stands.
-#[utoipa::path(post, path = "/api/v1/live/rollback", responses((status = OK, body = Live)))]
-async fn roll_back(app: State<Arc<App>>) -> Reply<Live> {
-    let _turn = PROMOTING.lock().await;
-    let previous = show_live(app.clone()).await?.0.previous.unwrap_or_else(|| app.catalog.live());
-    warm(&app, previous.clone()).await?;
-    app.store.roll_back().await?;
-    app.catalog.set_live(previous);
-    show_live(app).await
-}
-
-async fn warm(app: &App, id: String) -> Result<(), ApiError> {
-    let catalog = app.catalog.clone();
-    app.work.run(move |_| catalog.detector(Some(&id)).map(drop).map_err(invalid)).await
+    Path(id): Path<String>,
+) -> Reply<Imported> {
+    let (catalog, store) = (app.catalog.clone(), app.store.clone());
+    let deletion = app.work.run(move |_| {
+        catalog.shelf().delete(&id, &store, &member.name)?;
+        catalog.forget_changed();
+        Ok(Imported { detector: id })
+    });
+    Ok(Json(deletion.await?))
 }

@@ -43,6 +43,16 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(stream_events))
 }
 
+pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(delete_job))
+}
+
+/// For administrators. Deletes a job that has ended, with its events and report. A detector that it made stays.
+#[utoipa::path(delete, path = "/api/v1/jobs/{id}", params(("id", Path)), responses((status = OK, body = Job)))]
+async fn delete_job(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Job> {
+    Ok(Json(app.store.delete_job(&id).await?))
+}
+
 #[utoipa::path(get, path = "/api/v1/jobs", responses((status = OK, body = JobList)))]
 async fn list_jobs(State(app): State<Arc<App>>) -> Reply<JobList> {
     Ok(Json(JobList { jobs: app.store.jobs().await? }))

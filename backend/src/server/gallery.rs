@@ -1,0 +1,76 @@
+//! Finds the attacks on the built-in examples that beat the plain starter, once for each start of the server.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::{Json, extract::State};
+use itertools::Itertools;
+use utoipa_axum::{router::OpenApiRouter, routes};
+use wolfcheck_shared::{
+    api::{STARTER_HARDENED, STARTER_PLAIN, Verdict},
+    attack::{Attack, AttackKind},
+    examples::{self, Example},
+    gallery::{AttackLink, Exhibit, Gallery},
+};
+
+use super::{App, error::Reply};
+use crate::catalog::Catalog;
+
+const PERCENTS: [u32; 4] = [10, 25, 50, 100];
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(show_gallery))
+}
+
+/// For each example and kind of attack, the weakest setting that changes the plain starter's likeliest label.
+#[utoipa::path(get, path = "/api/v1/gallery", responses((status = OK, body = Gallery)))]
+async fn show_gallery(State(app): State<Arc<App>>) -> Reply<Gallery> {
+    // In a task of its own, so that it goes on if this request meets its deadline.
+    let gallery = tokio::spawn(async move {
+        let catalog = app.catalog.clone();
+        let gather = || app.work.run(move |is_wanted| gather(&catalog, is_wanted));
+        app.gallery.get_or_try_init(gather).await.cloned()
+    });
+    Ok(Json(gallery.await.map_err(anyhow::Error::from)??))
+}
+
+fn gather(catalog: &Catalog, is_wanted: &dyn Fn() -> bool) -> Result<Gallery> {
+    let examples = examples::clean();
+    let pairs = examples.iter().cartesian_product(AttackKind::ALL);
+    let found: Vec<_> =
+        pairs.map(|(example, kind)| exhibit(catalog, example, kind, is_wanted)).try_collect()?;
+    Ok(Gallery { tried: found.len(), exhibits: found.into_iter().flatten().collect() })
+}
+
+fn exhibit(
+    catalog: &Catalog,
+    example: &Example,
+    kind: AttackKind,
+    is_wanted: &dyn Fn() -> bool,
+) -> Result<Option<Exhibit>> {
+    let judge = |id: &str, text: &str| -> Result<Verdict> {
+        Ok(catalog.detector(Some(id))?.judge(text, is_wanted)?.0)
+    };
+    let before = judge(STARTER_PLAIN, &example.text)?;
+    for percent in PERCENTS {
+        let attacked = catalog.attack(
+            Attack::new(kind, Some(f64::from(percent) / 100.0), 0)?,
+            &example.text,
+            is_wanted,
+        )?;
+        let after = judge(STARTER_PLAIN, &attacked.text)?;
+        if after.band.label != before.band.label {
+            return Ok(Some(Exhibit {
+                example: example.title.to_owned(),
+                kind,
+                percent,
+                link: AttackLink { example: Some(example.title), attacks: vec![(kind, percent)], seed: 0 }
+                    .to_string(),
+                before: vec![before, judge(STARTER_HARDENED, &example.text)?],
+                after: vec![after, judge(STARTER_HARDENED, &attacked.text)?],
+                attacked,
+            }));
+        }
+    }
+    Ok(None)
+}
