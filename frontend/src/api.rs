@@ -2,9 +2,10 @@
 
 use futures_util::{SinkExt, StreamExt};
 use gloo_net::{
-    http::{Request, Response},
+    http::{Method, Request, RequestBuilder, Response},
     websocket::{Message, futures::WebSocket},
 };
+use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::window;
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::{AbortController, File};
@@ -12,6 +13,7 @@ use wolfcheck_shared::{
     api::*,
     articles::{Article, ArticleList, UrlRequest},
     attack::Neighbours,
+    gallery::Gallery,
     limits::thousands,
     recipe::Estimate,
     reviews::*,
@@ -20,6 +22,9 @@ use wolfcheck_shared::{
 };
 
 const UNREACHABLE: &str = "Wolfcheck's server cannot be reached. Check that it is running, then try again.";
+
+/// How often a request that the server put off for a second is sent again.
+const RETRIES: usize = 5;
 
 pub type Reply<T> = Result<T, String>;
 
@@ -43,6 +48,10 @@ pub async fn check_post(text: String, picture: Option<String>, detector: Option<
 pub async fn neighbours(words: Vec<String>) -> Reply<Neighbours> {
     let response: NeighboursResponse = post("/api/v1/neighbours", &NeighboursRequest { words }).await?;
     Ok(response.neighbours)
+}
+
+pub async fn gallery() -> Reply<Gallery> {
+    get("/api/v1/gallery").await
 }
 
 pub async fn extract_url(url: String) -> Reply<Article> {
@@ -91,6 +100,20 @@ pub async fn sign_out() -> Reply<Member> {
 
 pub async fn invite() -> Reply<Secret> {
     post("/api/v1/invitations", &()).await
+}
+
+pub async fn members() -> Reply<MemberList> {
+    get("/api/v1/members").await
+}
+
+pub async fn change_role(name: String, role: Role) -> Reply<MemberList> {
+    post(&format!("/api/v1/members/{}/role", js_sys::encode_uri_component(&name)), &RoleChange { role }).await
+}
+
+/// `kind` is `members`, `datasets`, `jobs` or `detectors`.
+pub async fn delete(kind: &str, id: String) -> Reply<serde_json::Value> {
+    let path = format!("/api/v1/{kind}/{}", js_sys::encode_uri_component(&id));
+    read(RequestBuilder::new(&path).method(Method::DELETE).send().await).await
 }
 
 pub async fn tokens() -> Reply<TokenList> {
@@ -165,6 +188,10 @@ pub async fn live() -> Reply<Live> {
     get("/api/v1/live").await
 }
 
+pub async fn promotions() -> Reply<PromotionList> {
+    get("/api/v1/promotions").await
+}
+
 pub async fn promote(detector: String) -> Reply<Live> {
     post("/api/v1/live", &PromotionRequest { detector }).await
 }
@@ -214,8 +241,14 @@ async fn upload<T: DeserializeOwned>(path: &str, name: Option<String>, file: Fil
         .await
 }
 
-/// Dropping the future aborts the request, and the server then stops working on it.
 async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Reply<T> {
+    // The request lives as long as its answer is being read.
+    let (_request, response) = send(path, serde_json::to_string(body).unwrap_or_default()).await;
+    read(response).await
+}
+
+/// Dropping the future, or the first thing that it gives, aborts the request, and the server then stops working on it.
+async fn send(path: &str, json: String) -> (Option<impl Drop + use<>>, Result<Response, gloo_net::Error>) {
     struct AbortOnDrop(AbortController);
     impl Drop for AbortOnDrop {
         fn drop(&mut self) {
@@ -224,7 +257,19 @@ async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Reply<T
     }
     let guard = AbortController::new().ok().map(AbortOnDrop);
     let signal = guard.as_ref().map(|guard| guard.0.signal());
-    read(async { Request::post(path).abort_signal(signal.as_ref()).json(body)?.send().await }.await).await
+    let mut retries = 0..RETRIES;
+    loop {
+        let request =
+            Request::post(path).abort_signal(signal.as_ref()).header("content-type", "application/json");
+        let response = async { request.body(&json)?.send().await }.await;
+        let is_put_off = response.as_ref().is_ok_and(|response| {
+            response.status() == 429 && response.headers().get("retry-after").as_deref() == Some("1")
+        });
+        if !is_put_off || retries.next().is_none() {
+            return (guard, response);
+        }
+        TimeoutFuture::new(1_000).await;
+    }
 }
 
 async fn read<T: DeserializeOwned>(response: Result<Response, gloo_net::Error>) -> Reply<T> {

@@ -10,7 +10,7 @@ use leptos_router::{
 use wolfcheck_shared::{
     api::{DetectorSummary, Status},
     limits::Limits,
-    team::Member,
+    team::{Member, Role},
 };
 
 use crate::{api, pages::*, remote::Remote};
@@ -31,6 +31,10 @@ impl Session {
 
     pub fn is_signed_in(self) -> bool {
         self.member.value().flatten().is_some()
+    }
+
+    pub fn is_administrator(self) -> bool {
+        self.member.value().flatten().is_some_and(|member| member.role == Role::Administrator)
     }
 
     /// Names the LLM, and where text goes for it.
@@ -86,6 +90,7 @@ pub fn App() -> impl IntoView {
                         <A href="/" exact=true>"Check"</A>
                         <A href="/many">"Many"</A>
                         <A href="/attack">"Attack"</A>
+                        <A href="/gallery">"Gallery"</A>
                         <Show when=move || session.is_signed_in() fallback=|| view! { <A href="/sign-in">"Sign in"</A> }>
                             <A href="/datasets">"Datasets"</A>
                             <A href="/train">"Train"</A>
@@ -103,6 +108,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/") view=CheckPage />
                     <Route path=path!("/many") view=ManyPage />
                     <Route path=path!("/attack") view=AttackPage />
+                    <Route path=path!("/gallery") view=|| if_built(|| GalleryPage().into_any()) />
                     <Route path=path!("/join") view=|| if_built(|| JoinPage().into_any()) />
                     <Route path=path!("/sign-in") view=|| if_built(|| for_members(|| view! { <Redirect path="/train" /> }.into_any())) />
                     <Route path=path!("/datasets") view=|| if_built(|| for_members(|| DatasetsPage().into_any())) />
@@ -114,7 +120,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/team") view=|| if_built(|| for_members(|| TeamPage().into_any())) />
                 </Routes>
             </main>
-            <footer><p>{about}</p></footer>
+            <footer><p>{about} " · " <a href="/api/docs" rel="external">"API"</a></p></footer>
         </Router>
     }
 }

@@ -1,6 +1,7 @@
 mod article_input;
 mod changed_text;
 mod chart;
+mod deletion;
 mod detector_choice;
 mod drop_zone;
 pub mod forms;
@@ -13,6 +14,7 @@ pub use self::{
     article_input::ArticleInput,
     changed_text::changed_text,
     chart::{ChartView, axis, frame, line},
+    deletion::deletion,
     detector_choice::DetectorChoice,
     drop_zone::DropZone,
     gauge::{Gauge, tone},

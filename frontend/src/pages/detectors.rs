@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use serde_json::Value;
 use wolfcheck_shared::{
-    api::DetectorSummary,
-    team::{Comparison, Standing},
+    api::{DetectorSummary, STARTER_HARDENED, STARTER_PLAIN},
+    team::{Comparison, Promotion, Standing},
     wording::score,
 };
 
@@ -12,6 +12,7 @@ use crate::{
     api,
     app::Session,
     components::{
+        deletion,
         forms::{badge, button, file_input, heading, input, select, table},
         track_records,
     },
@@ -35,9 +36,21 @@ pub fn DetectorsPage() -> impl IntoView {
         Some(view! {
             <div id="live" class="row apart">
                 <p>"Journalists get their verdicts from " <strong>{live.detector}</strong> "."</p>
-                {live.previous.map(|previous| button(format!("Roll back to {previous}"), roll_back))}
+                {live.previous.filter(|_| session.is_administrator()).map(|previous| button(format!("Roll back to {previous}"), roll_back))}
             </div>
         })
+    };
+    let promotions = Remote::new(move || session.server.value().map(|_| api::promotions()));
+    let history = move || {
+        let list = promotions.value().filter(|list| !list.promotions.is_empty())?;
+        let when = |time: &str| format!("{} {} UTC", &time[..10], &time[11..16]);
+        let cells = |Promotion { detector, member, created, rolled_back, rolled_back_by }| {
+            let undone =
+                rolled_back.map(|time| format!("{}, {}", rolled_back_by.unwrap_or_default(), when(&time)));
+            [detector, format!("{member}, {}", when(&created)), undone.unwrap_or_default()]
+        };
+        let rows = table(["Detector", "Promoted by", "Undone by"], list.promotions.into_iter().map(cells));
+        Some(view! { <details id="promotions"><summary>"Who promoted what"</summary>{rows}</details> })
     };
     let test_sets = move || {
         let usable = datasets
@@ -58,13 +71,13 @@ pub fn DetectorsPage() -> impl IntoView {
     view! {
         <div class="page medium">
             {heading("Detectors", "Compare a candidate with the live detector, and promote it when it does better.")}
-            <section class="card stack">{standing} {live.problem()} {rolling_back.status()} {test_sets}</section>
+            <section class="card stack">{standing} {live.problem()} {rolling_back.status()} {history} {test_sets}</section>
             <For each=detectors key=|detector| detector.id.clone() let:detector><DetectorCard detector test_set /></For>
-            <section class="card stack">
+            <Show when=move || session.is_administrator()><section class="card stack">
                 <h2>"Import a detector"</h2>
                 <div class="row">{input("Under another name (optional)", "text", "import-name", new_name)} {file_input("An exported archive", ".tar", import)}</div>
                 {importing.status()}
-            </section>
+            </section></Show>
         </div>
     }
 }
@@ -92,7 +105,12 @@ fn DetectorCard(detector: DetectorSummary, test_set: RwSignal<String>) -> impl I
     let promote =
         move || task.run("Warming it up…", api::promote(id.get_value()), move |_| session.server.reload());
     let actions = move || {
-        (!is_live.get()).then(|| [button("Compare with the live one", compare), button("Promote", promote)])
+        let promotion = session.is_administrator().then(|| button("Promote", promote));
+        (!is_live.get()).then(|| (button("Compare with the live one", compare), promotion))
+    };
+    let removal = move || {
+        let can_go = !is_live.get() && ![STARTER_HARDENED, STARTER_PLAIN].contains(&id.read_value().as_str());
+        can_go.then(|| deletion("Delete", "detectors", id.get_value(), move || session.server.reload()))
     };
     let compared = move || {
         let Comparison { rows, seen_in_training, candidate, live } = comparison.get()?;
@@ -140,7 +158,7 @@ fn DetectorCard(detector: DetectorSummary, test_set: RwSignal<String>) -> impl I
                     {details}
                 </div>
             </details>
-            <div class="row">{actions} <a class="button" href=format!("/api/v1/detectors/{}/archive", detector.id) download>"Export"</a></div>
+            <div class="row">{actions} <a class="button" href=format!("/api/v1/detectors/{}/archive", detector.id) download>"Export"</a> {removal}</div>
             {task.status()}
             {compared}
         </section>

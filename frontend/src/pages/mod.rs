@@ -13,7 +13,7 @@ mod train;
 use leptos::prelude::*;
 
 pub use self::{
-    attack::AttackPage,
+    attack::{AttackPage, GalleryPage},
     check::CheckPage,
     datasets::DatasetsPage,
     detectors::DetectorsPage,

@@ -1,12 +1,15 @@
-//! The Team page: invitations, API tokens and signing out.
+//! The Team page: members, invitations, API tokens and signing out.
 
 use leptos::prelude::*;
-use wolfcheck_shared::team::{Secret, Token};
+use wolfcheck_shared::team::{Member, Role, Secret, Token};
 
 use crate::{
     api,
     app::Session,
-    components::forms::{button, heading, input},
+    components::{
+        deletion,
+        forms::{button, heading, input},
+    },
     remote::Remote,
     task::Task,
 };
@@ -52,12 +55,15 @@ pub fn TeamPage() -> impl IntoView {
                 </div>
                 {leaving.status()}
             </section>
-            <section class="card stack">
-                <div class="row apart"><h2>"Invite a colleague"</h2>{button("Make a link", invite)}</div>
-                <p class="note">"A link makes one account, and lasts a week."</p>
-                {inviting.status()}
-                {shown_once(link)}
-            </section>
+            <Members />
+            <Show when=move || session.is_administrator()>
+                <section class="card stack">
+                    <div class="row apart"><h2>"Invite a colleague"</h2>{button("Make a link", invite)}</div>
+                    <p class="note">"A link makes one member, and lasts a week."</p>
+                    {inviting.status()}
+                    {shown_once(link)}
+                </section>
+            </Show>
             <section class="card stack">
                 <h2>"API tokens"</h2>
                 <p class="note">"A script sends one as " <code>"Authorization: Bearer TOKEN"</code> "."</p>
@@ -68,5 +74,39 @@ pub fn TeamPage() -> impl IntoView {
                 {move || tokens.value().map(|list| list.tokens.into_iter().map(token_row).collect_view())}
             </section>
         </div>
+    }
+}
+
+#[component]
+fn Members() -> impl IntoView {
+    let (session, members, task): (Session, _, _) =
+        (expect_context(), Remote::new(|| Some(api::members())), Task::default());
+    let row = move |member: Member| {
+        let is_other = session.member.value().flatten().is_some_and(|own| own.name != member.name);
+        let (name, other_role) = (
+            member.name.clone(),
+            if member.role == Role::Member { Role::Administrator } else { Role::Member },
+        );
+        let change = move || {
+            task.run("Changing the role…", api::change_role(name.clone(), other_role), move |_| {
+                members.reload()
+            })
+        };
+        let actions = (is_other && session.is_administrator()).then(|| {
+            [
+                button(format!("Make {}", other_role.name()), change),
+                deletion("Remove", "members", member.name.clone(), move || members.reload()),
+            ]
+        });
+        view! { <div class="row apart"><span>{member.name} " " <span class="note">{member.role.name()}</span></span><div class="row">{actions}</div></div> }
+    };
+    view! {
+        <section id="members" class="card stack">
+            <h2>"Members"</h2>
+            <p class="note">"Members upload, train, compare and review. Administrators also promote, import, delete and invite."</p>
+            {members.problem()}
+            {move || members.value().map(|list| list.members.into_iter().map(row).collect_view())}
+            {task.status()}
+        </section>
     }
 }

@@ -64,19 +64,15 @@ pub fn Contenders(
     let is_loading = move || before.is_loading() || after.is_loading();
     let cards = CONTENDERS.into_iter().enumerate().map(|(index, contender)| {
         let reading = move |verdicts: Remote<Verdicts>| Some(reading_of(&verdicts.value()?[index], session));
-        let outcome = move || {
+        let status = move || {
             if is_loading() {
                 return Some(view! { <span class="waiting">"Reading…"</span> }.into_any());
             }
-            let (class, word) = match (reading(before)?.leaning, reading(after)?.leaning) {
-                // A rewrite that says something else has fooled no one.
-                _ if has_new_meaning.get() => ("outcome", "Meaning changed"),
-                (Leaning::Neither, _) => ("outcome", "Unsure before"),
-                (_, Leaning::Neither) => ("outcome", "Shaken"),
-                (before, after) if before == after => ("outcome held", "Held"),
-                _ => ("outcome flipped", "Flipped"),
-            };
-            Some(view! { <span class=class>{word}</span> }.into_any())
+            // A rewrite that says something else has fooled no one.
+            if has_new_meaning.get() {
+                return Some(view! { <span class="outcome">"Meaning changed"</span> }.into_any());
+            }
+            Some(outcome(&reading(before)?, &reading(after)?))
         };
         let repairs = move || {
             let tampering = &after.value()?[index].tampering;
@@ -89,7 +85,7 @@ pub fn Contenders(
         view! {
             <section id=contender.id class=format!("card stack contender {}", contender.style) aria-busy=move || is_loading().to_string()>
                 <div>
-                    <div class="row apart"><h2>{contender.name} " detector"</h2><span role="status">{outcome}</span></div>
+                    <div class="row apart"><h2>{contender.name} " detector"</h2><span role="status">{status}</span></div>
                     <p class="note">{contender.about}</p>
                 </div>
                 {move || moment("Before", reading(before))}
@@ -102,7 +98,17 @@ pub fn Contenders(
     view! { <div class="pair">{cards.collect_view()}</div> }
 }
 
-fn moment(when: &'static str, reading: Option<Reading>) -> Option<impl IntoView> {
+pub fn outcome(before: &Reading, after: &Reading) -> AnyView {
+    let (class, word) = match (before.leaning, after.leaning) {
+        (Leaning::Neither, _) => ("outcome", "Unsure before"),
+        (_, Leaning::Neither) => ("outcome", "Shaken"),
+        (before, after) if before == after => ("outcome held", "Held"),
+        _ => ("outcome flipped", "Flipped"),
+    };
+    view! { <span class=class>{word}</span> }.into_any()
+}
+
+pub fn moment(when: &'static str, reading: Option<Reading>) -> Option<impl IntoView> {
     let Reading { headline, leaning, deceptive } = reading?;
     let deceptive = deceptive?;
     Some(view! {

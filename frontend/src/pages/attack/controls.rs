@@ -1,7 +1,11 @@
 use leptos::prelude::*;
-use wolfcheck_shared::attack::AttackKind::{self, *};
+use wolfcheck_shared::{
+    attack::AttackKind::{self, *},
+    examples,
+};
 
 use super::plan::{Plan, default_strength, describe};
+use crate::app::Session;
 
 const GROUPS: [(&str, &[AttackKind]); 3] = [
     ("Characters", &[Homograph, Invisible, Typo]),
@@ -20,6 +24,20 @@ pub fn Controls(plan: RwSignal<Plan>) -> impl IntoView {
         }
     });
     let seed = Memo::new(move |_| plan.read().seed);
+    let session: Session = expect_context();
+    let example = Memo::new(move |_| {
+        examples::clean()
+            .into_iter()
+            .find(|example| session.article.read() == example.text)
+            .map(|example| example.title)
+    });
+    let carried = move || {
+        if example.get().is_some() {
+            " It carries this example, the attacks and the seed."
+        } else {
+            " It carries the attacks and the seed, but never your own text."
+        }
+    };
     view! {
         <section class="card stack">
             <div>
@@ -42,6 +60,7 @@ pub fn Controls(plan: RwSignal<Plan>) -> impl IntoView {
                 />
                 <button type="button" on:click=move |_| plan.update(|plan| plan.seed = plan.seed.wrapping_add(1))>"Shuffle"</button>
             </div>
+            <p class="note"><a id="share" href=move || plan.read().link(example.get()).to_string()>"A link to share."</a>{carried}</p>
         </section>
     }
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod contenders;
 mod controls;
+mod gallery;
 mod plan;
 mod rewriter;
 mod sweep;
@@ -10,8 +11,10 @@ mod sweep;
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use wolfcheck_shared::{attack::AttackKind, examples, wording::WORDING_NOT_FACTS};
+use leptos_router::hooks::use_location;
+use wolfcheck_shared::{examples, gallery::AttackLink, wording::WORDING_NOT_FACTS};
 
+pub use self::gallery::GalleryPage;
 use self::{
     changes::Changes,
     contenders::{Contenders, ask_both},
@@ -30,9 +33,13 @@ use crate::{
 pub fn AttackPage() -> impl IntoView {
     super::set_title("Attack");
     let session: Session = expect_context();
+    let link = AttackLink::parse(&use_location().search.read_untracked());
+    if let Some(example) = link.article() {
+        session.article.set(example.text);
+    }
     let article =
         Memo::new(move |_| Some(session.article.get()).filter(|text| session.limits().admit(text).is_ok()));
-    let plan = RwSignal::new(Plan::starting_with(AttackKind::Homograph));
+    let plan = RwSignal::new(Plan::of_link(link));
 
     // The other attacks start from the LLM's rewrite, if there is one.
     let rewritten = RwSignal::new(None::<Rewritten>);

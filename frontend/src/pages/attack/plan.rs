@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use wolfcheck_shared::attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words};
+use wolfcheck_shared::{
+    attack::{Attack, AttackKind, Attacked, Neighbours, swappable_words},
+    gallery::AttackLink,
+};
 
 use crate::api::{self, Reply};
 
@@ -14,8 +17,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn starting_with(kind: AttackKind) -> Self {
-        Self { chosen: Vec::new(), seed: 0 }.with(kind, default_strength(kind))
+    /// Homographs, where the link has neither an example nor an attack.
+    pub fn of_link(link: AttackLink) -> Self {
+        let (is_bare, first) = (link.example.is_none() && link.attacks.is_empty(), AttackKind::Homograph);
+        let plan = Self { chosen: link.attacks, seed: link.seed };
+        if is_bare { plan.with(first, default_strength(first)) } else { plan }
+    }
+
+    pub fn link(&self, example: Option<&'static str>) -> AttackLink {
+        AttackLink { example, attacks: self.chosen.clone(), seed: self.seed }
     }
 
     pub fn clear(&mut self) {

@@ -6,7 +6,10 @@ use wolfcheck_shared::{
 
 use crate::{
     api,
-    components::forms::{select, table},
+    components::{
+        deletion,
+        forms::{select, table},
+    },
     task::Task,
 };
 
@@ -15,7 +18,12 @@ type Column = fn(&mut Mapping) -> &mut Option<String>;
 
 /// A dataset's counts and warnings, with its preview and mapping behind a disclosure.
 #[component]
-pub fn DatasetCard(is_open: bool, dataset: StoredDataset) -> impl IntoView {
+pub fn DatasetCard(
+    is_open: bool,
+    dataset: StoredDataset,
+    on_deleted: impl Fn() + Clone + Send + Sync + 'static,
+) -> impl IntoView {
+    let removal = deletion("Delete", "datasets", dataset.id.clone(), on_deleted);
     let (is_open, name) = (is_open || dataset.report.problem.is_some(), dataset.name.clone());
     let (dataset, task) = (RwSignal::new(dataset), Task::default());
     let remap = move |change: &dyn Fn(&mut Mapping)| {
@@ -79,7 +87,7 @@ pub fn DatasetCard(is_open: bool, dataset: StoredDataset) -> impl IntoView {
 
     view! {
         <section class="card stack dataset">
-            <h2>{name}</h2>
+            <div class="row apart"><h2>{name}</h2>{removal}</div>
             {summary}
             {task.status()}
             <details open=is_open><summary>"Preview and mapping"</summary><div class="stack">{mapping}</div></details>

@@ -40,7 +40,7 @@ pub fn DatasetsPage() -> impl IntoView {
             </section>
             {datasets.problem()}
             <For each=move || datasets.value().unwrap_or_default() key=|dataset| dataset.id.clone() let:dataset>
-                <DatasetCard is_open=newest.get_untracked() == dataset.id dataset />
+                <DatasetCard is_open=newest.get_untracked() == dataset.id dataset on_deleted=move || datasets.reload() />
             </For>
         </div>
     }

@@ -1,6 +1,7 @@
 //! A job's state and progress, and the buttons that steer it.
 
 use leptos::prelude::*;
+use leptos_router::hooks::use_navigate;
 use wolfcheck_shared::{
     limits::thousands,
     training::{Event, JobState},
@@ -10,7 +11,10 @@ use wolfcheck_shared::{
 use super::feed::Feed;
 use crate::{
     api,
-    components::forms::{badge, button, input, optional_number},
+    components::{
+        deletion,
+        forms::{badge, button, input, optional_number},
+    },
     task::Task,
 };
 
@@ -56,13 +60,18 @@ pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
             .can_cancel()
             .then(|| button("Cancel", move || task.run("Cancelling…", api::cancel(id.get_value()), drop)))
     };
+    let navigate = StoredValue::new_local(use_navigate());
+    let removal = move || {
+        let leave = move || navigate.read_value()("/train", Default::default());
+        (!state.get()?.can_cancel()).then(|| deletion("Delete this job", "jobs", id.get_value(), leave))
+    };
     let resumption = move || {
         let form = || view! { <div class="row bottom">{uses_llm.then(|| input("New token budget (empty: none)", "number", "budget", budget))} {button("Resume", resume)}</div> };
         state.get()?.can_resume().then(form)
     };
     view! {
         <section id="status" class="card stack">
-            <div class="row apart"><span role="status">{move || state.get().map(|state| badge(state.name()))}</span>{cancel}</div>
+            <div class="row apart"><span role="status">{move || state.get().map(|state| badge(state.name()))}</span>{cancel} {removal}</div>
             <Show when=move || feed.is_cut_off.get()><p class="waiting">"The connection dropped. Reconnecting; nothing will be missed."</p></Show>
             {message}
             {result}

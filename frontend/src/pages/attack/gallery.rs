@@ -1,0 +1,70 @@
+//! The Gallery page: attacks that beat the plain starter, and how the hardened one fares.
+
+use leptos::prelude::*;
+use wolfcheck_shared::{
+    gallery::{Exhibit, Gallery},
+    wording::WORDING_NOT_FACTS,
+};
+
+use super::{
+    contenders::{CONTENDERS, moment, outcome, reading_of},
+    plan::describe,
+};
+use crate::{
+    api,
+    app::Session,
+    components::{changed_text, forms::heading},
+    remote::Remote,
+};
+
+#[component]
+pub fn GalleryPage() -> impl IntoView {
+    let (session, gallery): (Session, _) = (expect_context(), Remote::new(|| Some(api::gallery())));
+    let exhibits = move || {
+        let Gallery { tried, exhibits } = session.server.value().and(gallery.value())?;
+        let kept =
+            exhibits.iter().filter(|each| each.before[1].band.label == each.after[1].band.label).count();
+        let summary = format!(
+            "Every attack was tried on every example, {tried} pairs in all. In {} the plain detector changed sides, and in {kept} of those \
+             the hardened one stayed on its side. Each is shown at the weakest strength that worked.",
+            exhibits.len()
+        );
+        Some(
+            view! { <p id="summary">{summary}</p> {exhibits.into_iter().map(|exhibit| card(exhibit, session)).collect_view()} },
+        )
+    };
+    view! {
+        <div class="page medium">
+            {heading("Gallery", "Attacks that beat the plain detector, and how the hardened one fares.")}
+            {gallery.problem()}
+            {move || gallery.is_loading().then(|| view! { <p class="waiting" role="status">"Trying every attack on the examples…"</p> })}
+            {exhibits}
+            <p class="note">{WORDING_NOT_FACTS}</p>
+        </div>
+    }
+}
+
+fn card(
+    Exhibit { example, kind, percent, link, attacked, before, after }: Exhibit,
+    session: Session,
+) -> AnyView {
+    let title = format!("{example}: {} at {percent}%", describe(kind).0.to_lowercase());
+    let sides = CONTENDERS.into_iter().zip(before.iter().zip(&after)).map(|(contender, (before, after))| {
+        let [before, after] = [before, after].map(|verdict| reading_of(verdict, session));
+        view! {
+            <div class="stack">
+                <div class="row apart"><h3>{contender.name} " detector"</h3>{outcome(&before, &after)}</div>
+                {moment("Before", Some(before))}
+                {moment("After", Some(after))}
+            </div>
+        }
+    });
+    view! {
+        <section class="card stack exhibit">
+            <div class="row apart"><h2>{title.clone()}</h2><a href=link>"Try it yourself →"</a></div>
+            <div class="pair">{sides.collect_view()}</div>
+            <details><summary>"The disguised text"</summary>{changed_text(title, &attacked)}</details>
+        </section>
+    }
+    .into_any()
+}
