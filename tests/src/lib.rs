@@ -1,5 +1,6 @@
 //! Runs the real binary, with a folder of its own, for tests and benchmarks.
 
+mod cluster;
 mod target;
 
 use std::{
@@ -9,14 +10,14 @@ use std::{
     process::{Child, Command, Output, Stdio},
     sync::{Arc, mpsc},
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use reqwest::blocking::{Client, Response};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use self::target::Target;
+pub use self::{cluster::Cluster, target::Target};
 
 pub const MEMBER: &str = "ada";
 pub const PASSWORD: &str = "a long enough password";
@@ -81,15 +82,25 @@ impl Sandbox {
         assert!(message.contains(cause) && !message.contains("panicked"), "{arguments}: {message}");
     }
 
+    /// Gives it once it is waiting for jobs.
+    pub fn work(&self) -> Worker {
+        let log = self.path("worker.log");
+        let mut command = self.command("worker --until-input-closes");
+        let process = command.stdin(Stdio::piped()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+        let worker = Worker { process, sandbox: self.clone() };
+        eventually("the worker to start", || {
+            assert!(!worker.log().contains("error:"), "{}", worker.log());
+            worker.log().contains("waiting for jobs")
+        });
+        worker
+    }
+
     pub fn serve(self) -> Server {
         let mut process = self.command("serve --listen 127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let (sender, opening_lines) = mpsc::channel();
         let log = thread::spawn(move || {
-            lines.inspect(|line| drop(sender.send(line.clone()))).collect::<Vec<_>>().join(
-                "
-",
-            )
+            lines.inspect(|line| drop(sender.send(line.clone()))).collect::<Vec<_>>().join("\n")
         });
         let mut set_up_secret = None;
         let url = opening_lines.iter().find_map(|line| {
@@ -107,6 +118,41 @@ impl Sandbox {
             .build()
             .unwrap();
         Server { sandbox: self, url, client, set_up_secret, process, log: Some(log) }
+    }
+}
+
+pub struct Worker {
+    pub sandbox: Sandbox,
+    process: Child,
+}
+
+impl Worker {
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.sandbox.path("worker.log")).unwrap()
+    }
+
+    pub fn signal(&self, name: &str) {
+        signal(self.process.id(), name);
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+pub fn signal(process: u32, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(180), "Waited in vain for {what}");
+        thread::sleep(Duration::from_millis(50));
     }
 }
 
@@ -139,6 +185,15 @@ impl Server {
         response.json().unwrap()
     }
 
+    #[track_caller]
+    pub fn read(&self, path: &str) -> Value {
+        self.get(path).error_for_status().unwrap().json().unwrap()
+    }
+
+    pub fn delete(&self, path: &str) -> Response {
+        self.client.delete(format!("{}{path}", self.url)).send().unwrap()
+    }
+
     /// Creates the first account, or signs in to it.
     pub fn signed_in(self) -> Self {
         let path = if self.set_up_secret.is_some() { "/api/v1/accounts" } else { "/api/v1/sign-in" };
@@ -152,6 +207,11 @@ impl Server {
 
     pub fn process_id(&self) -> u32 {
         self.process.id()
+    }
+
+    /// Whether it ended well.
+    pub fn wait(&mut self) -> bool {
+        self.process.wait().unwrap().success()
     }
 
     /// Stops the server, and gives all that it logged.

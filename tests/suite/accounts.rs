@@ -6,8 +6,13 @@ use wolfcheck_tests::{MEMBER, PASSWORD, Server};
 
 use crate::api::{check_error, mentions};
 
-const PUBLIC: [&str; 15] = [
+const PUBLIC: [&str; 20] = [
     "healthz",
+    "readyz",
+    "metrics",
+    "predict",
+    "info",
+    "gallery",
     "status",
     "detectors",
     "check",
@@ -119,4 +124,44 @@ fn a_token_works_until_it_is_revoked() {
         server.get("/api/v1/tokens").json::<Value>().unwrap()["tokens"][0]["id"].as_str().unwrap().to_owned();
     server.post(&format!("/api/v1/tokens/{id}/revoke"), json!(null));
     assert_eq!(status(), 401);
+}
+
+#[test]
+fn a_member_cannot_do_what_is_for_administrators_until_made_one() {
+    let server = Server::start().signed_in();
+    let grace = Client::builder().cookie_store(true).build().unwrap();
+    let ask = |method: &str, path: &str| {
+        grace.request(method.to_uppercase().parse().unwrap(), format!("{}{path}", server.url))
+    };
+    let invitation = &server.post("/api/v1/invitations", json!(null))["secret"];
+    let account = json!({"invitation": invitation, "name": "grace/h", "password": PASSWORD});
+    assert_eq!(
+        ask("post", "/api/v1/accounts").json(&account).send().unwrap().json::<Value>().unwrap()["role"],
+        "member"
+    );
+
+    let (document, mut refused) = (server.read("/api/openapi.json"), Vec::new());
+    for (path, methods) in
+        document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with("sign-out"))
+    {
+        for (method, operation) in methods.as_object().unwrap() {
+            let is_refused = ask(method, &path.replace("{id}", "1")).send().unwrap().status() == 403;
+            assert_eq!(is_refused, operation.to_string().contains("For administrators"), "{method} {path}");
+            refused.extend(is_refused.then_some(path));
+        }
+    }
+    assert_eq!(refused.len(), 9);
+
+    check_error(server.delete("/api/v1/members/ada"), 409, "conflict", "needs an administrator");
+    server.post("/api/v1/members/grace%2Fh/role", json!({"role": "administrator"}));
+    assert_eq!(
+        ask("post", "/api/v1/live").json(&json!({"detector": "starter-plain"})).send().unwrap().status(),
+        200
+    );
+    server.post("/api/v1/live/rollback", json!(null));
+    assert_eq!(server.delete("/api/v1/members/grace%2Fh").status(), 200);
+    assert_eq!(ask("get", "/api/v1/jobs").send().unwrap().status(), 401);
+    assert_eq!(ask("post", "/api/v1/sign-in").json(&account).send().unwrap().status(), 401);
+    let promotion = &server.read("/api/v1/promotions")["promotions"][0];
+    assert_eq!([&promotion["member"], &promotion["rolled_back_by"]], ["grace/h", "ada"]);
 }

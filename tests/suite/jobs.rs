@@ -51,11 +51,11 @@ pub fn team_sandbox(llm: &MockLlm) -> Sandbox {
     sandbox
 }
 
-fn upload(server: &Server, rows: std::ops::Range<usize>) -> Value {
+pub fn upload(server: &Server, rows: std::ops::Range<usize>) -> Value {
     server.upload("/api/v1/datasets?name=posts", dataset(&["fake", "real"], rows)).json::<Value>().unwrap()["id"].clone()
 }
 
-fn launch(server: &Server, depth: &str, token_budget: Option<u64>) -> String {
+pub fn launch(server: &Server, depth: &str, token_budget: Option<u64>) -> String {
     let recipe = json!({"encoder": "encoder", "depth": depth, "rounds": 3, "candidates": 3, "probe": 4, "select": 2, "rewrite_rows": 6});
     let job = server.post(
         "/api/v1/jobs",
@@ -73,7 +73,7 @@ pub fn is_finished(event: &Value) -> bool {
     event["state"] == "finished"
 }
 
-fn rounds(events: &[Value]) -> Vec<Value> {
+pub fn rounds(events: &[Value]) -> Vec<Value> {
     let mut rounds: Vec<Value> =
         events.iter().filter(|event| event["type"] == "round").map(|event| event["round"].clone()).collect();
     rounds.dedup();

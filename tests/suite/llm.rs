@@ -19,7 +19,7 @@ fn ask(server: &Server, text: &str, instruction: &str) -> Socket {
     socket
 }
 
-fn is_last(event: &Value) -> bool {
+pub fn is_last(event: &Value) -> bool {
     event["type"] != "text" && event["type"] != "waiting"
 }
 

@@ -6,6 +6,7 @@ mod checking;
 #[path = "../../suite/browser/driver.rs"]
 mod driver;
 mod growth;
+mod overload;
 mod pages;
 mod peers;
 mod table;
@@ -19,7 +20,9 @@ use self::table::Table;
 
 type Part = fn(&mut Table);
 
-const PARTS: [(&str, Part); 8] = [
+/// It takes over ten minutes.
+const ONLY_BY_NAME: &str = "overload";
+const PARTS: [(&str, Part); 9] = [
     ("throughput", checking::throughput),
     ("cuda", checking::throughput_on_cuda),
     ("latency", checking::latency),
@@ -28,6 +31,7 @@ const PARTS: [(&str, Part); 8] = [
     ("fine-tuning", training::step),
     ("pages", pages::load_and_attack),
     ("growth", growth::tenfold),
+    (ONLY_BY_NAME, overload::twice_the_load),
 ];
 
 fn main() -> ExitCode {
@@ -44,7 +48,7 @@ fn main() -> ExitCode {
 
     let mut table = Table::start();
     for (name, part) in PARTS {
-        if wanted.is_empty() || wanted.iter().any(|part| part == name) {
+        if (wanted.is_empty() && name != ONLY_BY_NAME) || wanted.iter().any(|part| part == name) {
             part(&mut table);
         }
     }

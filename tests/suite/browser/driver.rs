@@ -47,7 +47,9 @@ impl Browser {
         let browser = Self { runtime, driver, chromedriver };
 
         let watch = "window.faults = []; addEventListener('error', event => faults.push(event.message)); \
-                     console.error = message => faults.push(String(message));";
+                     console.error = message => faults.push(String(message)); \
+                     addEventListener('securitypolicyviolation', event => \
+                     faults.push(`${event.violatedDirective} blocked ${event.blockedURI} in ${event.sourceFile}`));";
         browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": watch}));
         browser.visit(url);
         browser

@@ -1,5 +1,6 @@
 //! The pages, in real Chromium, against the real starters.
 
+mod demo;
 mod driver;
 mod inspection;
 mod newsroom;

@@ -75,6 +75,8 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
     browser.wait_for_text(".comparison", "On the same 10 rows");
     browser.click("Promote");
     browser.wait_for_text("#live strong", "mine");
+    browser.click("Who promoted what");
+    browser.wait_for_text("#promotions", "ada, 20");
     browser.screenshot("detectors");
 
     for (page, title) in [
@@ -96,6 +98,12 @@ fn from_sign_in_to_a_promoted_detectors_verdict() {
             .iter()
             .all(|part| browser.text("#verdict").contains(part))
     );
+
+    browser.click("Datasets");
+    browser.click("Delete");
+    browser.screenshot("deleting");
+    browser.click("Yes, delete");
+    browser.wait_until("one dataset to be left", || browser.count(".dataset") == 1);
 }
 
 #[test]

@@ -6,10 +6,11 @@ mod team;
 
 use std::fs;
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 use wolfcheck_tests::Sandbox;
 
-use crate::training::THEMES;
+use crate::{api::check_error, hostile::capped, training::THEMES};
 
 const ROWS: &str = "train = 'train.csv'\ntest = 'test.csv'\n";
 const GLOVE: &str = "[[network]]\nname = 'GloVe'\nembedding = 'glove'\nsource = 'glove.txt'\nwidth = 16\nbatch_size = 8\nlearning_rate = 0.02\nepochs = 8\n";
@@ -131,6 +132,13 @@ fn the_image_branch_sees_what_the_text_does_not_say() {
     assert_eq!([label("30.png"), label("31.png")], ["fake", "real"]);
     sandbox.check_fails("check post.txt --detector eyes --picture post.txt", "not a whole JPEG");
     sandbox.check_fails("check post.txt --picture 30.png", "reads no pictures");
+
+    // A whole GIF of 35 bytes that declares four billion pixels.
+    let bomb = BASE64_STANDARD
+        .encode(b"GIF89a\xff\xff\xff\xff\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;");
+    let refused = capped(sandbox.clone())
+        .send("/api/v1/check", &json!({"text": "A post.", "detector": "eyes", "picture": bomb}));
+    check_error(refused, 413, "picture_too_large", "50 million");
     sandbox.write("posts.csv", "text,label,image\nthe tax,fake,../1.png\nthe river,real,1.png");
     sandbox.check_fails("study study.toml", "outside the folder");
 }

@@ -1,0 +1,159 @@
+//! Files that are made to harm the server, sent to one whose memory is capped.
+
+use std::{
+    fs,
+    io::{self, Cursor, Read, Write},
+    process::Command,
+};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tar::{EntryType, Header};
+use wolfcheck_tests::{Sandbox, Server};
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use crate::{api::check_error, training};
+
+pub fn capped(sandbox: Sandbox) -> Server {
+    let server = sandbox.with("WOLFCHECK_PROVIDER", "cpu").serve().signed_in();
+    let cap = Command::new("prlimit")
+        .args([format!("--pid={}", server.process_id()), format!("--data={}", 1_u64 << 30)])
+        .status();
+    assert!(cap.unwrap().success());
+    server
+}
+
+fn zipped(parts: Vec<(&str, Box<dyn Read>)>) -> Vec<u8> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, mut content) in parts {
+        archive.start_file(name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
+        io::copy(&mut content, &mut archive).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn workbook(cells: impl Read + 'static) -> Vec<u8> {
+    let text = |xml: &'static str| Box::new(xml.as_bytes()) as Box<dyn Read>;
+    zipped(vec![
+        (
+            "_rels/.rels",
+            text(
+                r#"<Relationships><Relationship Type="/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>"#,
+            ),
+        ),
+        (
+            "xl/workbook.xml",
+            text(r#"<workbook><sheets><sheet name="A" sheetId="1" r:id="s"/></sheets></workbook>"#),
+        ),
+        (
+            "xl/_rels/workbook.xml.rels",
+            text(
+                r#"<Relationships><Relationship Id="s" Type="/relationships/worksheet" Target="worksheets/sheet1.xml"/></Relationships>"#,
+            ),
+        ),
+        (
+            "xl/worksheets/sheet1.xml",
+            Box::new(text("<worksheet><sheetData>").chain(cells).chain(text("</sheetData></worksheet>"))),
+        ),
+    ])
+}
+
+#[test]
+fn bombs_and_deep_nests_are_refused() {
+    let server = capped(Sandbox::default());
+    let corners =
+        r#"<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>"#;
+    let swollen = b"<row><c><v>".chain(io::repeat(b'1').take(600 << 20));
+    for bomb in [workbook(corners.as_bytes()), workbook(swollen)] {
+        for path in ["/api/v1/datasets", "/api/v1/extract/list"] {
+            check_error(server.upload(path, &bomb[..]), 422, "invalid", "too much time or memory");
+        }
+    }
+    let document = zipped(vec![("word/document.xml", Box::new(io::repeat(b' ').take(100 << 20)))]);
+    check_error(server.upload("/api/v1/extract/file", document), 422, "invalid", "too large");
+
+    let nest = "[".repeat(1_000_000);
+    for path in ["/api/v1/datasets", "/api/v1/extract/list"] {
+        assert_eq!(server.upload(path, format!("[{{\"text\": {nest}")).status(), 422);
+    }
+    for (path, field) in [("/predict", "inputs"), ("/api/v1/check", "other"), ("/api/v1/accounts", "other")] {
+        let request =
+            server.client.post(format!("{}{path}", server.url)).header("content-type", "application/json");
+        assert_eq!(request.body(format!("{{\"{field}\": {nest}")).send().unwrap().status(), 400, "{path}");
+    }
+    assert_eq!(server.upload("/api/v1/extract/file?name=a.html", "<div>".repeat(200_000)).status(), 422);
+    server.post("/api/v1/check", json!({"text": "It still answers."}));
+}
+
+/// `path` is written as it is, which a careful library refuses to do.
+fn entry(kind: EntryType, path: &str, link: &str, content: &[u8], claimed_size: u64) -> Vec<u8> {
+    let mut header = Header::new_gnu();
+    (&mut header.as_old_mut().name[..]).write_all(path.as_bytes()).unwrap();
+    header.set_link_name_literal(link).unwrap();
+    header.set_entry_type(kind);
+    header.set_size(claimed_size);
+    header.set_cksum();
+    let mut bytes = [header.as_bytes(), content].concat();
+    bytes.resize(bytes.len().next_multiple_of(512), 0);
+    bytes
+}
+
+fn file(path: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
+    entry(EntryType::Regular, path, "", content.as_ref(), content.as_ref().len() as u64)
+}
+
+#[test]
+fn an_imported_detector_reaches_nothing_outside_its_folder() {
+    let maker = training::sandbox(&["fake", "real"]);
+    maker.json("train --train train.csv --name mine");
+    let read = |path: &str| fs::read(maker.path(path)).unwrap();
+    let card = read("data/detectors/mine/card.json");
+    let head = [
+        file("card.json", &card),
+        file("weights.safetensors", read("data/detectors/mine/weights.safetensors")),
+    ]
+    .concat();
+    let names = ["config.json", "tokenizer.json", "model.safetensors"].map(|name| format!("encoder/{name}"));
+    let encoder = names.each_ref().map(|name| file(name, read(name))).concat();
+    let server = capped(Sandbox::default());
+    let import = |parts: &[&[u8]]| server.upload("/api/v1/detectors/import", parts.concat());
+
+    // Its card names the maker's folder, which is on this machine, and so do its links.
+    let outside = |name: &str| maker.path(name).display().to_string();
+    for kind in [EntryType::Symlink, EntryType::Link] {
+        let links = names.each_ref().map(|name| entry(kind, name, &outside(name), b"", 0)).concat();
+        check_error(import(&[&head, &links]), 422, "invalid", "Could not read config.json");
+    }
+    check_error(
+        import(&[&entry(EntryType::Regular, "card.json", "", b"{", 1 << 40)]),
+        422,
+        "invalid",
+        "larger than the limit",
+    );
+    check_error(
+        import(&[&entry(EntryType::GNULongName, "x", "", b"x", 1 << 40)]),
+        422,
+        "invalid",
+        "not an exported",
+    );
+    check_error(import(&[&file("card.json", "[".repeat(500_000))]), 422, "invalid", "damaged");
+
+    let mut changed: Value = serde_json::from_slice(&card).unwrap();
+    changed["id"] = json!("../../escaped");
+    check_error(import(&[&head, &encoder, &file("card.json", changed.to_string())]), 422, "invalid", "name");
+    let config = String::from_utf8(read(&names[0])).unwrap().replace(":514", ":9000000000");
+    changed["id"] = json!("vast");
+    changed["components"]["encoder"]["sha256"]["config.json"] = json!(hex::encode(Sha256::digest(&config)));
+    let vast = [file(&names[0], &config), file("card.json", changed.to_string())].concat();
+    check_error(import(&[&head, &encoder, &vast]), 422, "invalid", "sizes in config.json");
+
+    let strays = ["../escaped", "encoder/../../escaped", &outside("escaped"), "onnx/model.onnx"]
+        .map(|path| file(path, "x"));
+    let redirect = entry(EntryType::Symlink, "encoder", &outside(""), b"", 0);
+    assert_eq!(import(&[&strays.concat(), &redirect, &head, &encoder]).status(), 200);
+    assert_eq!(fs::read_dir(server.sandbox.path("data/detectors")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(server.sandbox.path("data/detectors/mine")).unwrap().count(), 3);
+    assert!(["escaped", "config.json"].iter().all(|name| !maker.path(name).exists()));
+    drop(maker);
+    server.post("/api/v1/check", json!({"text": "zany wizard", "detector": "mine"}));
+}

@@ -1,0 +1,157 @@
+//! Monitoring, stopping, backing up and deleting, and the routes that other tools call.
+
+use std::{fs, time::Duration};
+
+use serde_json::{Value, json};
+use wolfcheck_shared::examples::{MIRACLE_CURE, WIRE_REPORT};
+use wolfcheck_tests::{Sandbox, Server, eventually, signal};
+
+use crate::{
+    api::{check_error, mentions},
+    jobs::{Socket, is_finished, launch, team_sandbox, upload, watch},
+    llm::is_last,
+    mock_llm::MockLlm,
+    training::THEMES,
+};
+
+#[test]
+fn metrics_and_logs_tell_of_a_check_but_not_of_its_text() {
+    let mut server = Sandbox::default().with("WOLFCHECK_LOG_FORMAT", "json").serve();
+    server.post("/api/v1/check?quagga", json!({"text": "A quagga was seen in town."}));
+    server.send("/api/v1/check", &json!({"text": ["quagga"]}));
+    server.get("/quagga");
+    assert_eq!(server.get("/readyz").status(), 200);
+    let metrics = server.get("/metrics").text().unwrap();
+    let stages = ["queue", "repair", "tokenize", "encode"]
+        .map(|stage| format!("stage_seconds_count{{stage=\"{stage}\"}}"));
+    let others = [
+        r#"request_seconds_count{method="POST",route="/api/v1/check",status="200"} 1"#,
+        r#"jobs{state="queued"} 0"#,
+    ];
+    for line in stages.iter().map(String::as_str).chain(others) {
+        assert!(metrics.contains(&format!("wolfcheck_{line}")), "{line} is not in {metrics}");
+    }
+    let log = server.stop();
+    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().any(|line| line["route"] == "/api/v1/check" && line["status"] == 422));
+    assert!(!log.contains("quagga") && !metrics.contains("quagga"));
+}
+
+#[test]
+fn a_server_that_is_told_to_stop_finishes_its_work_and_takes_no_more() {
+    let llm = MockLlm::start();
+    llm.ledger().delay = Duration::from_secs(2);
+    let mut server = llm.attach(Sandbox::default()).serve();
+    let mut socket = Socket::open(&server, "/api/v1/rewrite", None);
+    socket
+        .0
+        .send(json!({"text": "Twelve zebras were hurt.", "instruction": "Be loud."}).to_string().into())
+        .unwrap();
+    eventually("the LLM to be asked", || !llm.ledger().requests.is_empty());
+    signal(server.process_id(), "TERM");
+    eventually("the port to close", || server.client.get(format!("{}/readyz", server.url)).send().is_err());
+    assert_eq!(socket.until(is_last).pop().unwrap()["type"], "done");
+    assert!(server.wait());
+}
+
+#[test]
+fn predict_and_info_have_the_shapes_of_text_embeddings_inference() {
+    let server = Server::start();
+    let predict = |inputs: Value| server.post("/predict", json!({"inputs": inputs, "truncate": true}));
+    let fake = server.post("/api/v1/check", json!({"text": MIRACLE_CURE}))["probabilities"]["fake"].clone();
+    let one = predict(json!(MIRACLE_CURE));
+    assert_eq!([&one[0], &one[1]["label"]], [&json!({"score": fake, "label": "fake"}), &json!("real")]);
+    assert_eq!(
+        predict(json!([[MIRACLE_CURE], ["Bridge", WIRE_REPORT]])),
+        json!([one, predict(json!(["Bridge", WIRE_REPORT]))])
+    );
+    let raw = server.post("/predict", json!({"inputs": MIRACLE_CURE, "raw_scores": true}));
+    assert_eq!(raw[0]["score"], fake.as_f64().unwrap().ln());
+    for inputs in [json!(["a", "b", "c"]), json!([]), json!(7), json!("")] {
+        let refused = server.send("/predict", &json!({"inputs": inputs}));
+        assert_eq!(refused.status(), 422);
+        assert_eq!(refused.json::<Value>().unwrap()["error_type"], "Validation");
+    }
+    let info = server.read("/info");
+    assert_eq!(info["model_id"], "starter-hardened");
+    assert_eq!(
+        info["model_type"]["classifier"],
+        json!({"id2label": {"0": "fake", "1": "real"}, "label2id": {"fake": 0, "real": 1}})
+    );
+}
+
+/// All that a backup must bring along.
+pub fn holdings(server: &Server, job: &str) -> Value {
+    let lists = ["datasets", "jobs", "detectors", "promotions", "members"]
+        .map(|list| server.read(&format!("/api/v1/{list}")));
+    json!([
+        lists,
+        watch(server, job, 0).until(is_finished),
+        server.post("/api/v1/check", json!({"text": THEMES[0]}))
+    ])
+}
+
+/// Gives the job's path and its detector.
+pub fn train_and_promote(server: &Server) -> (String, String) {
+    let job = launch(server, "full", None);
+    let saved = watch(server, &job, 0).until(|event| event["type"] == "saved").pop().unwrap();
+    server.post("/api/v1/live", json!({"detector": saved["detector"]}));
+    (job, saved["detector"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn a_backup_of_a_running_server_is_restored_whole_and_its_jobs_go_on() {
+    let llm = MockLlm::start();
+    let server = team_sandbox(&llm).serve().signed_in();
+    let (job, _) = train_and_promote(&server);
+    server.sandbox.json("backup whole.tar");
+    server.sandbox.check_fails("backup whole.tar", "exists already");
+    server.sandbox.check_fails("restore whole.tar", "in use");
+    let (expected, backup) = (holdings(&server, &job), fs::read(server.sandbox.path("whole.tar")).unwrap());
+
+    let new = team_sandbox(&llm);
+    new.write("cut.tar", &backup[..backup.len() - 2_048]);
+    new.check_fails("restore cut.tar", "not a whole Wolfcheck backup");
+    new.write("whole.tar", backup);
+    new.json("restore whole.tar");
+    assert_eq!(holdings(&new.serve().signed_in(), &job), expected);
+
+    let idle = server.sandbox.clone().with("WOLFCHECK_NO_WORKER", "true");
+    drop(server);
+    let (idle, new) = (idle.serve().signed_in(), team_sandbox(&llm));
+    let waiting = launch(&idle, "head", None);
+    idle.sandbox.json(&format!("backup {}", new.path("busy.tar").display()));
+    new.json("restore busy.tar");
+    watch(&new.serve().signed_in(), &waiting, 0).until(is_finished);
+}
+
+#[test]
+fn what_is_deleted_is_gone_and_what_is_in_use_stays() {
+    let llm = MockLlm::start();
+    let server = team_sandbox(&llm).serve().signed_in();
+    let (job, id) = train_and_promote(&server);
+    let detector = format!("/api/v1/detectors/{id}");
+    check_error(server.delete(&detector), 409, "conflict", "is live");
+    check_error(server.delete("/api/v1/detectors/starter-plain"), 409, "conflict", "starter");
+    server.post("/api/v1/live", json!({"detector": "starter-plain"}));
+    assert_eq!(server.delete(&detector).status(), 200);
+    assert_eq!(server.send("/api/v1/check", &json!({"text": THEMES[0], "detector": id})).status(), 404);
+    assert_eq!(server.post("/api/v1/live/rollback", json!(null))["detector"], "starter-hardened");
+
+    let recipe = json!({"encoder": "encoder", "seed": 1});
+    let paused = server.post(
+        "/api/v1/jobs",
+        json!({"dataset": upload(&server, 0..40), "recipe": recipe, "token_budget": 1}),
+    );
+    let paused = format!("/api/v1/jobs/{}", paused["id"].as_str().unwrap());
+    let datasets = [&job, &paused]
+        .map(|job| format!("/api/v1/datasets/{}", server.read(job)["request"]["dataset"].as_str().unwrap()));
+    check_error(server.delete(&paused), 409, "conflict", "Cancel it first");
+    check_error(server.delete(&datasets[1]), 409, "conflict", "needs this dataset");
+    server.post(&format!("{paused}/cancel"), json!(null));
+    for path in [&job, &paused].into_iter().chain(&datasets) {
+        assert_eq!([(); 2].map(|()| server.delete(path).status()), [200, 404]);
+    }
+    assert!(!mentions(&server.sandbox.path("data/files"), THEMES[0]));
+    assert!(!server.sandbox.path("data/detectors").join(id).exists());
+}
