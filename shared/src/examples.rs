@@ -5,6 +5,7 @@ use crate::attack::{Attack, AttackKind, Neighbours};
 pub struct Example {
     pub title: &'static str,
     pub text: String,
+    pub is_deceptive: bool,
 }
 
 pub const WIRE_REPORT: &str = include_str!("../data/examples/wire-report.txt");
@@ -13,7 +14,11 @@ pub const QUIET_HOAX: &str = include_str!("../data/examples/quiet-hoax.txt");
 
 pub fn clean() -> Vec<Example> {
     [("Miracle cure", MIRACLE_CURE), ("Wire report", WIRE_REPORT), ("Straight-faced hoax", QUIET_HOAX)]
-        .map(|(title, text)| Example { title, text: text.trim_end().to_owned() })
+        .map(|(title, text)| Example {
+            title,
+            text: text.trim_end().to_owned(),
+            is_deceptive: text != WIRE_REPORT,
+        })
         .into()
 }
 
@@ -24,5 +29,5 @@ pub fn tampered() -> Example {
         .fold(MIRACLE_CURE.trim_end().to_owned(), |text, attack| {
             attack.apply(&text, &Neighbours::new()).text
         });
-    Example { title: "Tampered text", text }
+    Example { title: "Tampered text", text, is_deceptive: true }
 }

@@ -61,8 +61,7 @@ fn workbook(cells: impl Read + 'static) -> Vec<u8> {
 #[test]
 fn bombs_and_deep_nests_are_refused() {
     let server = capped(Sandbox::default());
-    let corners =
-        r#"<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>"#;
+    let corners = r#"<row r="1"><c r="A1"><v>1</v></c></row><row r="6000"><c r="XFD6000"><v>1</v></c></row>"#;
     let swollen = b"<row><c><v>".chain(io::repeat(b'1').take(600 << 20));
     for bomb in [workbook(corners.as_bytes()), workbook(swollen)] {
         for path in ["/api/v1/datasets", "/api/v1/extract/list"] {

@@ -94,7 +94,8 @@ fn rewrites_are_screened_and_limited_by_client_and_by_day() {
     let sandbox = public(llm.attach(Sandbox::default())).with("WOLFCHECK_CLIENT_REWRITES", "3");
     let server = sandbox.with("WOLFCHECK_DAILY_LLM_TOKENS", "1500").serve();
     let recipe = "Whisk flour, butter, sugar, eggs, milk, vanilla and lemon zest together, pour into greased round tins, \
-                  bake until golden brown, leave both sponges cooling, then spread raspberry jelly between them.";
+                  bake until golden brown, leave both sponges cooling, then spread raspberry jelly between them, dust \
+                  sifted icing over their tops, garnish using mint leaves, serve chilled.";
     for reply in [
         "Canberra is the capital of Australia, and was founded long ago.".to_owned(),
         format!("{STORY} {recipe}"),

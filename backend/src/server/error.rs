@@ -66,7 +66,7 @@ pub enum ApiError {
     WrongMethod,
     #[error("Wolfcheck is busy. Try again in a moment.")]
     Busy,
-    #[error("You have made too many {0}. Try again in {wait}.", wait = if *.1 < 30 { "a moment".to_owned() } else { duration(*.1) })]
+    #[error("You have made too many {0}. Try again in {wait}.", wait = wait_in_words(*.1))]
     TooOften(&'static str, u64),
     #[error("This took longer than the limit of {0} seconds. Send less text, or try again later.")]
     TooSlow(u64),
@@ -74,6 +74,10 @@ pub enum ApiError {
     Unavailable,
     #[error("Something went wrong on the server. Its log has the cause.")]
     Internal(anyhow::Error),
+}
+
+fn wait_in_words(seconds: u64) -> String {
+    if seconds < 30 { "a moment".to_owned() } else { duration(seconds) }
 }
 
 impl From<anyhow::Error> for ApiError {

@@ -22,7 +22,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(show_gallery))
 }
 
-/// For each example and kind of attack, the weakest setting that changes the plain starter's likeliest label.
+/// For each example and kind of attack, the weakest setting that turns the plain starter's right answer into a wrong one.
 #[utoipa::path(get, path = "/api/v1/gallery", responses((status = OK, body = Gallery)))]
 async fn show_gallery(State(app): State<Arc<App>>) -> Reply<Gallery> {
     // In a task of its own, so that it goes on if this request meets its deadline.
@@ -52,6 +52,13 @@ fn exhibit(
         Ok(catalog.detector(Some(id))?.judge(text, is_wanted)?.0)
     };
     let before = judge(STARTER_PLAIN, &example.text)?;
+    let deceptive = catalog.detector(Some(STARTER_PLAIN))?.card().deceptive.clone();
+    let is_right = |verdict: &Verdict| {
+        verdict.unsure.is_none().then(|| deceptive.contains(&verdict.label) == example.is_deceptive)
+    };
+    if is_right(&before) != Some(true) {
+        return Ok(None);
+    }
     for percent in PERCENTS {
         let attacked = catalog.attack(
             Attack::new(kind, Some(f64::from(percent) / 100.0), 0)?,
@@ -59,7 +66,7 @@ fn exhibit(
             is_wanted,
         )?;
         let after = judge(STARTER_PLAIN, &attacked.text)?;
-        if after.band.label != before.band.label {
+        if is_right(&after) == Some(false) {
             return Ok(Some(Exhibit {
                 example: example.title.to_owned(),
                 kind,

@@ -28,7 +28,7 @@ pub fn ArticleInput(
         words => format!("{} words", thousands(words)),
     };
     let host = window().location().host().unwrap_or_default();
-    let choices = examples.into_iter().map(|Example { title, text }| {
+    let choices = examples.into_iter().map(|Example { title, text, .. }| {
         view! { <button type="button" class="chip" on:click=move |_| article.set(text.clone())>{title}</button> }
     });
 

@@ -29,6 +29,7 @@ fn from_the_gallery_to_an_attack_and_a_link_that_repeats_it() {
     browser.visit(&shared);
     browser.wait_until("the same disguise", || browser.text("#changes") == disguise);
 
+    browser.screenshot("shared-attack");
     browser.click("API");
     browser.wait_for_text("#api", "/api/v1/check/batch");
 }

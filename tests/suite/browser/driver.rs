@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 use tokio::runtime::Runtime;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A worker has the lowest priority, so a job can be slow beside other tests.
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Browser {
     runtime: Runtime,

@@ -18,7 +18,7 @@ const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 const DAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 /// In a longer text some "not" always comes or goes.
 const MOST_WORDS_FOR_NEGATION: usize = 60;
-const STRAY_PASSAGE: usize = 20;
+const STRAY_PASSAGE: usize = 30;
 const JUDGED_CHARS: usize = 2_400;
 
 /// How the meaning changed, if it did.
@@ -66,8 +66,8 @@ pub fn change_of_facts(original: &str, rewrite: &str) -> Option<String> {
 
 /// Whether the reply is made of the text's own matter, and is not an answer to whatever the instruction asked.
 ///
-/// Words are compared by their first five letters, and short ones are left out. Every passage that is long enough
-/// to tell must draw on the text, so that a copy of it cannot carry an answer in its wake.
+/// Words are compared by their first five letters, and short ones are left out. Every long passage must
+/// draw on the text too, which makes it harder for a copy of it to carry an answer in its wake.
 pub fn keeps_to_its_text(original: &str, reply: &str) -> bool {
     let stems = |text: &str| -> Vec<String> {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.chars().count() > 3);
@@ -78,7 +78,7 @@ pub fn keeps_to_its_text(original: &str, reply: &str) -> bool {
         |words: &[String]| words.iter().filter(|&word| source.contains(word)).collect::<BTreeSet<_>>().len();
     let distinct = reply.iter().collect::<BTreeSet<_>>().len();
     let has_stray_passage = reply.windows(STRAY_PASSAGE).any(|passage| drawn(passage) < 2);
-    drawn(&reply) * 4 >= distinct.max(source.len()).max(1) && !has_stray_passage
+    drawn(&reply) * 6 >= distinct.max(source.len()).max(1) && !has_stray_passage
 }
 
 /// Without links, whose digits and capitals mean nothing.

@@ -24,6 +24,8 @@ const SIGN_INS_IN_TEN_MINUTES: NonZeroU32 = NonZeroU32::new(10).unwrap();
 /// About 1,300 words.
 const BYTES_FOR_A_REQUEST: usize = 8_000;
 const REQUESTS_AT_ONCE: usize = 8;
+/// Each may hold its body in memory before it reaches a queue.
+const MOST_REQUESTS: usize = 512;
 const SOCKETS_AT_ONCE: usize = 4;
 const MOST_SOCKETS: usize = 256;
 /// A rewrite or a search may take this many deadlines.
@@ -67,7 +69,7 @@ impl Guard {
             requests: Allowance::new("requests", args.client_requests, MINUTE),
             long_work: Allowance::new("rewrites and searches", args.client_rewrites, 60 * MINUTE),
             sign_ins: Allowance::new("attempts to sign in", SIGN_INS_IN_TEN_MINUTES, 10 * MINUTE),
-            under_way: Seats::new("requests at once", REQUESTS_AT_ONCE, usize::MAX),
+            under_way: Seats::new("requests at once", REQUESTS_AT_ONCE, MOST_REQUESTS),
             sockets: Seats::new("websockets at once", SOCKETS_AT_ONCE, MOST_SOCKETS),
             args,
         }

@@ -22,11 +22,10 @@ pub fn GalleryPage() -> impl IntoView {
     let (session, gallery): (Session, _) = (expect_context(), Remote::new(|| Some(api::gallery())));
     let exhibits = move || {
         let Gallery { tried, exhibits } = session.server.value().and(gallery.value())?;
-        let kept =
-            exhibits.iter().filter(|each| each.before[1].band.label == each.after[1].band.label).count();
+        let also_fooled = exhibits.iter().filter(|each| each.after[1].label == each.after[0].label).count();
         let summary = format!(
-            "Every attack was tried on every example, {tried} pairs in all. In {} the plain detector changed sides, and in {kept} of those \
-             the hardened one stayed on its side. Each is shown at the weakest strength that worked.",
+            "Every attack was tried on every example, {tried} pairs in all. Of those, {} turned a right answer of the plain detector \
+             into a wrong one, and {also_fooled} fooled the hardened one too. Each is shown at the weakest strength that worked.",
             exhibits.len()
         );
         Some(
