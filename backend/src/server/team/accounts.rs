@@ -91,7 +91,7 @@ async fn create_token(
 }
 
 /// Gives the tokens that are left.
-#[utoipa::path(post, path = "/api/v1/tokens/{id}/revoke", params(("id", Path)), responses((status = OK, body = TokenList)))]
+#[utoipa::path(post, path = "/api/v1/tokens/{id}/revoke", params(("id" = String, Path)), responses((status = OK, body = TokenList)))]
 async fn revoke_token(
     app: State<Arc<App>>,
     member: Extension<Member>,

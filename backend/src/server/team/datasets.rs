@@ -35,7 +35,7 @@ pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
 }
 
 /// For administrators. One that an unfinished job needs cannot be deleted.
-#[utoipa::path(delete, path = "/api/v1/datasets/{id}", params(("id", Path)), responses((status = OK, body = StoredDataset)))]
+#[utoipa::path(delete, path = "/api/v1/datasets/{id}", params(("id" = String, Path)), responses((status = OK, body = StoredDataset)))]
 async fn delete_dataset(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<StoredDataset> {
     Ok(Json(app.store.delete_dataset(&id).await?))
 }
@@ -58,7 +58,7 @@ async fn upload_dataset(
 }
 
 /// Reads the stored file again, with this mapping.
-#[utoipa::path(post, path = "/api/v1/datasets/{id}/mapping", params(("id", Path)), request_body = Mapping,
+#[utoipa::path(post, path = "/api/v1/datasets/{id}/mapping", params(("id" = String, Path)), request_body = Mapping,
     responses((status = OK, body = StoredDataset)))]
 async fn remap_dataset(
     State(app): State<Arc<App>>,

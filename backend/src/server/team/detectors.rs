@@ -41,13 +41,13 @@ pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(import_detector)).routes(routes!(delete_detector))
 }
 
-#[utoipa::path(get, path = "/api/v1/detectors/{id}/card", params(("id", Path)), responses((status = OK, body = Object)))]
+#[utoipa::path(get, path = "/api/v1/detectors/{id}/card", params(("id" = String, Path)), responses((status = OK, body = Object)))]
 async fn show_card(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Card> {
     Ok(Json(app.catalog.shelf().card(&id)?))
 }
 
 /// The detector as a self-contained tar file.
-#[utoipa::path(get, path = "/api/v1/detectors/{id}/archive", params(("id", Path)), responses((status = OK, content_type = "application/x-tar")))]
+#[utoipa::path(get, path = "/api/v1/detectors/{id}/archive", params(("id" = String, Path)), responses((status = OK, content_type = "application/x-tar")))]
 async fn export_detector(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Response, ApiError> {
     let (catalog, disposition) = (app.catalog.clone(), format!("attachment; filename=\"{id}.tar\""));
     let (size, file) = app
@@ -65,7 +65,7 @@ async fn export_detector(State(app): State<Arc<App>>, Path(id): Path<String>) ->
 
 /// For administrators. The body is an exported archive. `name` gives the detector another id.
 #[utoipa::path(post, path = "/api/v1/detectors/import", params(("name" = Option<String>, Query)),
-    request_body(content_type = "application/x-tar"), responses((status = OK, body = Imported)))]
+    request_body(content_type = "application/octet-stream"), responses((status = OK, body = Imported)))]
 async fn import_detector(
     State(app): State<Arc<App>>,
     Query(named): Query<Named>,
@@ -128,7 +128,7 @@ async fn compare_detectors(
 }
 
 /// For administrators. The live detector and the starters cannot be deleted.
-#[utoipa::path(delete, path = "/api/v1/detectors/{id}", params(("id", Path)), responses((status = OK, body = Imported)))]
+#[utoipa::path(delete, path = "/api/v1/detectors/{id}", params(("id" = String, Path)), responses((status = OK, body = Imported)))]
 async fn delete_detector(
     State(app): State<Arc<App>>,
     Extension(member): Extension<Member>,

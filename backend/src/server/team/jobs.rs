@@ -48,7 +48,7 @@ pub fn for_administrators() -> OpenApiRouter<Arc<App>> {
 }
 
 /// For administrators. Deletes a job that has ended, with its events and report. A detector that it made stays.
-#[utoipa::path(delete, path = "/api/v1/jobs/{id}", params(("id", Path)), responses((status = OK, body = Job)))]
+#[utoipa::path(delete, path = "/api/v1/jobs/{id}", params(("id" = String, Path)), responses((status = OK, body = Job)))]
 async fn delete_job(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Job> {
     Ok(Json(app.store.delete_job(&id).await?))
 }
@@ -92,18 +92,18 @@ async fn create_job(
     Ok(Json(app.store.create_job(&job, &app.store.dataset(&job.dataset).await?, &member.name).await?))
 }
 
-#[utoipa::path(get, path = "/api/v1/jobs/{id}", params(("id", Path)), responses((status = OK, body = Job)))]
+#[utoipa::path(get, path = "/api/v1/jobs/{id}", params(("id" = String, Path)), responses((status = OK, body = Job)))]
 async fn show_job(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Job> {
     Ok(Json(app.store.job(&id).await?))
 }
 
-#[utoipa::path(post, path = "/api/v1/jobs/{id}/cancel", params(("id", Path)), responses((status = OK, body = Job)))]
+#[utoipa::path(post, path = "/api/v1/jobs/{id}/cancel", params(("id" = String, Path)), responses((status = OK, body = Job)))]
 async fn cancel_job(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Job> {
     Ok(Json(app.store.cancel_job(&id).await?))
 }
 
 /// Queues a paused, cancelled or failed job again. It goes on from its last checkpoint.
-#[utoipa::path(post, path = "/api/v1/jobs/{id}/resume", params(("id", Path)), request_body = Resumption, responses((status = OK, body = Job)))]
+#[utoipa::path(post, path = "/api/v1/jobs/{id}/resume", params(("id" = String, Path)), request_body = Resumption, responses((status = OK, body = Job)))]
 async fn resume_job(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
@@ -113,7 +113,7 @@ async fn resume_job(
 }
 
 /// A websocket: the events after number `after`, then live ones.
-#[utoipa::path(get, path = "/api/v1/jobs/{id}/events", params(("id", Path), ("after" = Option<i64>, Query)),
+#[utoipa::path(get, path = "/api/v1/jobs/{id}/events", params(("id" = String, Path), ("after" = Option<i64>, Query)),
     responses((status = 101, body = NumberedEvent)))]
 async fn stream_events(
     State(app): State<Arc<App>>,

@@ -37,7 +37,7 @@ async fn create_invitation(State(app): State<Arc<App>>) -> Reply<Secret> {
 }
 
 /// For administrators.
-#[utoipa::path(post, path = "/api/v1/members/{name}/role", params(("name", Path)), request_body = RoleChange,
+#[utoipa::path(post, path = "/api/v1/members/{name}/role", params(("name" = String, Path)), request_body = RoleChange,
     responses((status = OK, body = MemberList)))]
 async fn change_role(
     app: State<Arc<App>>,
@@ -49,7 +49,7 @@ async fn change_role(
 }
 
 /// For administrators. The member's sign-ins and tokens stop working, and the name stays taken.
-#[utoipa::path(delete, path = "/api/v1/members/{name}", params(("name", Path)), responses((status = OK, body = MemberList)))]
+#[utoipa::path(delete, path = "/api/v1/members/{name}", params(("name" = String, Path)), responses((status = OK, body = MemberList)))]
 async fn remove_member(app: State<Arc<App>>, Path(name): Path<String>) -> Reply<MemberList> {
     app.store.set_role(&name, None).await?;
     list_members(app).await

@@ -75,7 +75,7 @@ async fn list_reviews(State(app): State<Arc<App>>) -> Reply<ReviewList> {
 }
 
 /// Deletes a review and its text.
-#[utoipa::path(post, path = "/api/v1/reviews/{id}/dismiss", params(("id", Path)), responses((status = OK, body = Receipt)))]
+#[utoipa::path(post, path = "/api/v1/reviews/{id}/dismiss", params(("id" = String, Path)), responses((status = OK, body = Receipt)))]
 async fn dismiss_review(State(app): State<Arc<App>>, Path(id): Path<String>) -> Reply<Receipt> {
     if app.store.remove_review(&id).await? {
         Ok(Json(Receipt { id }))

@@ -65,7 +65,7 @@ async fn create_study(
 }
 
 /// A file of a finished study: `report.html`, `report.json`, `cells.csv`, `differences.csv` or `answers.csv`.
-#[utoipa::path(get, path = "/api/v1/studies/{id}/files/{name}", params(("id", Path), ("name", Path)), responses((status = OK)))]
+#[utoipa::path(get, path = "/api/v1/studies/{id}/files/{name}", params(("id" = String, Path), ("name" = String, Path)), responses((status = OK)))]
 async fn show_report(
     State(app): State<Arc<App>>,
     Path((id, name)): Path<(String, String)>,
@@ -76,7 +76,7 @@ async fn show_report(
 }
 
 /// Stores a detector that a finished study trained, so that it can be promoted.
-#[utoipa::path(post, path = "/api/v1/studies/{id}/detectors", params(("id", Path)), request_body = KeepRequest, responses((status = OK, body = Imported)))]
+#[utoipa::path(post, path = "/api/v1/studies/{id}/detectors", params(("id" = String, Path)), request_body = KeepRequest, responses((status = OK, body = Imported)))]
 async fn keep_detector(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
