@@ -4,7 +4,7 @@ mod crew;
 mod job;
 
 use std::{
-    io,
+    io, panic,
     process::{self, Stdio},
     sync::Arc,
     thread,
@@ -60,29 +60,45 @@ pub fn keep_one_running(settings: Settings) {
 }
 
 pub fn work(args: WorkerArgs, settings: Settings) -> Result<()> {
-    // Checks come first. On Linux this reaches only the threads and children that start later.
-    rustix::process::setpriority_process(None, LOWEST_PRIORITY)?;
     if args.until_input_closes {
         thread::spawn(|| {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
             process::exit(0);
         });
     }
-    let (catalog, store) = (settings.fp32_catalog()?, settings.store()?);
+    // The store comes first, so that the runtime's threads keep their priority.
+    let store = settings.store()?;
+    let catalog = behind_checks(|| settings.fp32_catalog())?;
     let worker = Arc::new(Worker { catalog, store, settings, busy: Mutex::default() });
     tracing::info!("The worker is waiting for jobs");
     loop {
         let own = worker.clone();
-        let outcome = wait(worker.store.work(move |errand| {
-            let worker = own.clone();
-            async move { tokio::task::spawn_blocking(move || worker.run(&errand)).await? }
-        }));
+        let outcome =
+            wait(
+                worker.store.work(move |errand| {
+                    let worker = own.clone();
+                    async move {
+                        tokio::task::spawn_blocking(move || behind_checks(|| worker.run(&errand))).await?
+                    }
+                }),
+            );
         tracing::warn!(
             "The queue stopped ({:#}). Joining it again",
             outcome.err().unwrap_or_else(|| anyhow::anyhow!("closed"))
         );
         thread::sleep(RETRY_DELAY);
     }
+}
+
+/// Runs `work`, and the threads and children that it starts, at the lowest priority.
+///
+/// The queue's own threads must not be among those, or on a busy machine the worker would miss its heartbeats.
+fn behind_checks<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let lowered = || {
+        rustix::process::setpriority_process(None, LOWEST_PRIORITY)?;
+        work()
+    };
+    thread::scope(|scope| scope.spawn(lowered).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
 /// Tries again for as long as the fault is one that passes, and says so to `on_wait`.

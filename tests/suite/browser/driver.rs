@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 use tokio::runtime::Runtime;
 
-/// A worker has the lowest priority, so a job can be slow beside other tests.
+/// A job has the lowest priority, so it can be slow beside other tests.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Browser {
