@@ -25,19 +25,23 @@ impl GraphemeBounds {
 }
 
 /// Cuts `text` into its marked spans, which are in order, and the unmarked text between them.
-pub fn pieces<M>(text: &str, marks: impl IntoIterator<Item = (Range<usize>, M)>) -> Vec<(String, Option<M>)> {
-    let mut rest = text.chars();
-    let mut offset = 0;
+pub fn pieces<M>(text: &str, marks: impl IntoIterator<Item = (Range<usize>, M)>) -> Vec<(&str, Option<M>)> {
+    let (mut rest, mut offset) = (text, 0);
+    let mut take = |characters: usize| {
+        let piece;
+        (piece, rest) = rest.split_at(rest.char_indices().nth(characters).map_or(rest.len(), |(at, _)| at));
+        piece
+    };
     let mut pieces = Vec::new();
     for (span, mark) in marks {
         if span.start > offset {
-            pieces.push((rest.by_ref().take(span.start - offset).collect(), None));
+            pieces.push((take(span.start - offset), None));
         }
-        pieces.push((rest.by_ref().take(span.len()).collect(), Some(mark)));
+        pieces.push((take(span.len()), Some(mark)));
         offset = span.end;
     }
-    if !rest.as_str().is_empty() {
-        pieces.push((rest.collect(), None));
+    if !rest.is_empty() {
+        pieces.push((rest, None));
     }
     pieces
 }

@@ -31,7 +31,10 @@ fn attack(text: &str, kind: AttackKind, rate: f64, seed: u64) -> Attacked {
 
 fn undo(attacked: &Attacked) -> String {
     let marks = attacked.changes.iter().map(|change| (change.start..change.end, change.original.clone()));
-    pieces(&attacked.text, marks).into_iter().map(|(text, original)| original.unwrap_or(text)).collect()
+    pieces(&attacked.text, marks)
+        .into_iter()
+        .map(|(text, original)| original.unwrap_or(text.into()))
+        .collect()
 }
 
 #[test]

@@ -45,8 +45,8 @@ pub fn marked_text<'a, Kind>(
     let mut html = "<div>".to_owned();
     for (text, kind) in pieces(text, spans.take(MAX_MARKS)) {
         match kind {
-            Some(kind) => mark(&text, kind).write_around(&text, &mut html),
-            None => html.push_str(&encode_text(&text).replace('\n', "\n</div><div>")),
+            Some(kind) => mark(text, kind).write_around(text, &mut html),
+            None => html.push_str(&encode_text(text).replace('\n', "\n</div><div>")),
         }
     }
     html.push_str("</div>");

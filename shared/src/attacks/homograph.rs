@@ -1,6 +1,6 @@
 //! Swaps characters for look-alikes from other scripts.
 
-use super::{Candidates, Definition, Edit, Neighbours, SeededRng, Stage, words};
+use super::{Candidates, Definition, Neighbours, SeededRng, Stage, words};
 use crate::repair::swaps_for;
 
 pub struct Homograph;
@@ -15,8 +15,8 @@ impl Definition for Homograph {
         let edits = words::lone_characters(text).filter_map(|(at, c)| {
             // The script is drawn first, so that one with many look-alikes does not crowd out the rest.
             let script = rng.pick(swaps_for(c))?;
-            Some(Edit { bytes: at..at + 1, replacement: rng.pick(script)?.to_string() })
+            Some((at..at + 1, *rng.pick(script)?))
         });
-        Candidates::new(edits.collect()).out_of(text.chars().count())
+        Candidates::of_characters(edits.collect()).out_of(text.chars().count())
     }
 }

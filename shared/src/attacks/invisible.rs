@@ -1,6 +1,6 @@
 //! Hides invisible characters inside words.
 
-use super::{Candidates, Definition, Edit, Neighbours, SeededRng, Stage, words};
+use super::{Candidates, Definition, Neighbours, SeededRng, Stage, words};
 
 /// Each is a grapheme of its own, so a change holds nothing but the hidden character.
 const INVISIBLES: [char; 6] = ['\u{200B}', '\u{2060}', '\u{2062}', '\u{2063}', '\u{2064}', '\u{FEFF}'];
@@ -17,8 +17,8 @@ impl Definition for Invisible {
         let edits = words::lone_characters(text).filter_map(|(at, c)| {
             let is_inside_word = c.is_alphanumeric() && text[..at].ends_with(char::is_alphanumeric);
             let hidden = rng.pick(&INVISIBLES).filter(|_| is_inside_word)?;
-            Some(Edit { bytes: at..at, replacement: hidden.to_string() })
+            Some((at..at, *hidden))
         });
-        Candidates::new(edits.collect()).out_of(text.chars().count())
+        Candidates::of_characters(edits.collect()).out_of(text.chars().count())
     }
 }

@@ -33,9 +33,15 @@ pub struct Edit {
     pub replacement: String,
 }
 
+/// In the order of the text, without overlap.
+enum Edits {
+    Any(Vec<Edit>),
+    /// There is one for nearly every character, so only the chosen ones get a string.
+    OfCharacters(Vec<(Range<usize>, char)>),
+}
+
 pub struct Candidates {
-    /// In the order of the text, without overlap.
-    edits: Vec<Edit>,
+    edits: Edits,
     /// The number of things that the rate is a share of.
     population: usize,
 }
@@ -45,7 +51,12 @@ impl Candidates {
     pub fn new(mut edits: Vec<Edit>) -> Self {
         edits.sort_by_key(|edit| edit.bytes.start);
         edits.dedup_by(|edit, previous| edit.bytes.start < previous.bytes.end);
-        Self { population: edits.len(), edits }
+        Self { population: edits.len(), edits: Edits::Any(edits) }
+    }
+
+    /// Each puts a character in the place of some bytes. They are in order, and do not overlap.
+    pub fn of_characters(edits: Vec<(Range<usize>, char)>) -> Self {
+        Self { population: edits.len(), edits: Edits::OfCharacters(edits) }
     }
 
     pub fn out_of(self, population: usize) -> Self {
@@ -54,11 +65,24 @@ impl Candidates {
 
     pub fn choose(self, rate: f64, rng: &mut SeededRng) -> Vec<Edit> {
         let wanted = ((rate * self.population as f64).round() as usize).max(usize::from(rate > 0.0));
-        let ranks: Vec<(u32, usize)> = (0..self.edits.len()).map(|i| (rng.0.next_u32(), i)).collect();
-        if wanted >= ranks.len() {
-            return self.edits;
+        match self.edits {
+            Edits::Any(edits) => sample(edits, wanted, rng),
+            Edits::OfCharacters(edits) => (sample(edits, wanted, rng).into_iter())
+                .map(|(bytes, character)| Edit { bytes, replacement: character.into() })
+                .collect(),
         }
-        let cutoff = *ranks.clone().select_nth_unstable(wanted).1;
-        self.edits.into_iter().zip(ranks).filter(|(_, rank)| *rank < cutoff).map(|(edit, _)| edit).collect()
     }
+}
+
+/// Keeps the order of `items`.
+fn sample<T>(mut items: Vec<T>, wanted: usize, rng: &mut SeededRng) -> Vec<T> {
+    // The place breaks a tie.
+    let ranks: Vec<u64> =
+        (0..items.len() as u64).map(|place| u64::from(rng.0.next_u32()) << 32 | place).collect();
+    if wanted < ranks.len() {
+        let cutoff = *ranks.clone().select_nth_unstable(wanted).1;
+        let mut ranks = ranks.into_iter();
+        items.retain(|_| ranks.next().is_some_and(|rank| rank < cutoff));
+    }
+    items
 }

@@ -50,6 +50,9 @@ impl Attacked {
 
     /// Stacks `next`, an attack on this text, with all changes relative to the first original.
     pub fn then(&self, next: Self) -> Self {
+        if self.changes.is_empty() {
+            return next;
+        }
         // Both sets of changes are placed in the middle text, and those that overlap there merge.
         let mut growth = 0;
         let second = next.changes.iter().map(|change| {

@@ -52,7 +52,21 @@ pub fn split(text: &str) -> Vec<Word<'_>> {
 
 /// The graphemes that are a single character, with their byte offsets.
 pub fn lone_characters(text: &str) -> impl Iterator<Item = (usize, char)> {
-    text.grapheme_indices(true).filter_map(|(at, grapheme)| Some((at, grapheme.parse().ok()?)))
+    let (mut characters, mut at) = (Vec::with_capacity(text.len()), 0);
+    // Two ASCII characters are two graphemes, unless they end a line together. That spares most of the slow search.
+    for run in text.as_bytes().chunk_by(|&a, &b| !(a | b).is_ascii() || (a, b) == (b'\r', b'\n')) {
+        if let &[byte] = run {
+            characters.push((at, char::from(byte)));
+        } else {
+            let graphemes = text[at..at + run.len()].grapheme_indices(true);
+            characters.extend(
+                graphemes
+                    .filter_map(|(offset, grapheme)| Some((at + offset, grapheme.parse::<char>().ok()?))),
+            );
+        }
+        at += run.len();
+    }
+    characters.into_iter()
 }
 
 /// Whether `word` is in `list`, whose entries are separated by white space.
@@ -101,4 +115,11 @@ pub fn sentences<'a>(text: &'a str, words: &'a [Word<'a>]) -> impl Iterator<Item
             between.contains(char::is_whitespace) && !next.text.starts_with(char::is_lowercase);
         !(between.matches('\n').count() > 1 || (has_stop && starts_sentence))
     })
+}
+
+#[test]
+fn lone_characters_leave_out_what_joins_its_neighbours() {
+    let found: String =
+        lone_characters("ab\r\nce\u{301}d\né 1\u{fe0f}\u{20e3}\u{600}xy\r").map(|(_, c)| c).collect();
+    assert_eq!(found, "abcd\né y\r");
 }
