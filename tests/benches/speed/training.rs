@@ -52,7 +52,7 @@ pub fn step(table: &mut Table) {
     let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..TURNS).map(turn).unzip();
     let [ours, theirs] = [ours, theirs].map(median);
     table.row("A full fine-tuning step", ours, " s", Unset);
-    table.row("That step against PyTorch's", ours / theirs, "×", AtMost(1.25));
+    table.row("That step against PyTorch's", ours / theirs, "×", AtMost(1.1));
     table.row("Peak memory of fine-tuning", memory as f64, " MB", AtMost(3_000.0));
 }
 

@@ -1,9 +1,12 @@
 //! The forward pass of BERT, which is also how DistilBERT and RoBERTa train.
 
-use burn::tensor::{Tensor, activation::gelu};
+use burn::tensor::Tensor;
 use wolfcheck_training::engine::TransformerShape;
 
-use crate::forward::{Forward, WORD_EMBEDDINGS};
+use crate::{
+    forward::{Forward, WORD_EMBEDDINGS},
+    fused::gelu,
+};
 
 const DROPOUT: f64 = 0.1;
 

@@ -1,6 +1,6 @@
 //! Takes a batch through the encoder and back in two halves at once.
 //!
-//! On the CPU, burn spreads only matrix products over the cores, and they are under half of a step.
+//! On the CPU, burn spreads only matrix products over the cores.
 
 use std::{cell::RefCell, panic, thread};
 

@@ -5,12 +5,13 @@ use std::{cell::RefCell, collections::BTreeMap, iter};
 use anyhow::{Result, anyhow};
 use burn::tensor::{
     Device, Distribution, FloatDType, Int, Tensor, TensorData,
-    activation::{gelu, relu, softmax, tanh},
-    module::layer_norm,
+    activation::{relu, tanh},
 };
 use ndarray::Array2;
 use rand::{Rng, rngs::ChaCha8Rng};
 use wolfcheck_training::engine::{Activation, Input, Pooling, Post, Setup, TransformerShape};
+
+use crate::fused::{gelu, layer_norm, softmax};
 
 const HEAD_DROPOUT: f64 = 0.3;
 pub(crate) const WORD_EMBEDDINGS: &str = "embeddings.word_embeddings.weight";
@@ -66,8 +67,8 @@ impl Forward<'_> {
             Activation::Relu => relu(states),
             Activation::Tanh => tanh(states),
             Activation::NormalisedGelu { epsilon } => {
-                let scale = Tensor::<1>::ones([states.dims()[1]], self.device);
-                layer_norm(gelu(states), scale, None, epsilon.into())
+                let scale = Tensor::ones([1, states.dims()[1]], self.device);
+                layer_norm(gelu(states), scale, None, epsilon)
             }
         }
     }
@@ -134,7 +135,7 @@ impl Forward<'_> {
         let [queries, keys, values] =
             projections.map(|part| part.reshape([windows, length, heads, head_width]).swap_dims(1, 2));
         let attention =
-            softmax(self.product(queries.div_scalar((head_width as f32).sqrt()), keys.transpose()) + mask, 3);
+            softmax(self.product(queries.div_scalar((head_width as f32).sqrt()), keys.transpose()) + mask);
         self.product(attention, values).swap_dims(1, 2).reshape([rows, width])
     }
 
@@ -157,9 +158,7 @@ impl Forward<'_> {
     }
 
     pub fn norm(&self, name: &str, input: Tensor<2>, epsilon: f32) -> Tensor<2> {
-        let vector = |row: Tensor<2>| row.flatten::<1>(0, 1);
-        let (scale, shift) = (vector(self.get(&format!("{name}.weight"))), self.bias(name).map(vector));
-        layer_norm(input, scale, shift, epsilon.into())
+        layer_norm(input, self.get(&format!("{name}.weight")), self.bias(name), epsilon)
     }
 
     fn bias(&self, name: &str) -> Option<Tensor<2>> {

@@ -5,6 +5,7 @@
 mod bert;
 mod data_parallel;
 mod forward;
+mod fused;
 mod memory;
 mod modernbert;
 mod objective;

@@ -2,11 +2,14 @@
 //!
 //! It has no biases and, as published, no dropout.
 
-use burn::tensor::{Tensor, activation::gelu};
+use burn::tensor::Tensor;
 use ndarray::Array2;
 use wolfcheck_training::engine::{ModernBertConfig, TransformerShape};
 
-use crate::forward::{Forward, MASKED, WORD_EMBEDDINGS, to_tensor};
+use crate::{
+    forward::{Forward, MASKED, WORD_EMBEDDINGS, to_tensor},
+    fused::gelu,
+};
 
 /// What all global layers share, or all local ones.
 struct Attention {

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use burn::{
-    optim::{AdamWState, AdaptiveMomentumState, Optimizer},
+    optim::{AdamWState, AdaptiveMomentumState},
     tensor::{Tensor, TensorData},
 };
 use ndarray::array;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use wolfcheck_training::engine::Optimiser;
 
-use crate::{BurnTrainer, forward::to_array};
+use crate::{BurnTrainer, forward::to_array, fused::adamw_step};
 
 impl BurnTrainer {
     /// The frozen layers are left out, since they come from the encoder's own files.
@@ -25,7 +25,7 @@ impl Optimiser for BurnTrainer {
             let is_pretrained = name.starts_with("embeddings.") || name.starts_with("encoder.");
             let rate =
                 self.setup.pretrained_rate.filter(|_| is_pretrained).unwrap_or(self.setup.learning_rate);
-            let (tensor, moments) = self.optimiser.step(rate, tensor, gradient, self.moments.remove(&name));
+            let (tensor, moments) = adamw_step(rate, tensor, gradient, self.moments.remove(&name));
             self.moments.extend(moments.map(|moments| (name.clone(), moments)));
             self.tensors.insert(name, tensor);
         }

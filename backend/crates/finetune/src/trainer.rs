@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use burn::{
-    optim::{AdamW, AdamWConfig, AdamWState},
+    optim::AdamWState,
     tensor::{Device, FloatDType, Gradients, Tensor, activation::softmax},
 };
 use ndarray::Array2;
@@ -27,7 +27,6 @@ pub struct BurnTrainer {
     pub(crate) tensors: Tensors,
     pub(crate) moments: BTreeMap<String, AdamWState<2>>,
     pub(crate) gradients: Tensors,
-    pub(crate) optimiser: AdamW,
     /// Whether the encoder's products are in bf16 while it trains. By default they are on a GPU that has it.
     pub is_mixed: bool,
 }
@@ -73,8 +72,6 @@ impl BurnTrainer {
         };
         Ok(Self {
             tensors: to_tensors(parameters, &device),
-            // PyTorch's defaults, which the paper's code uses.
-            optimiser: AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.01).build(),
             moments: BTreeMap::new(),
             gradients: BTreeMap::new(),
             is_mixed: setup.accelerator == Accelerator::Cuda && device.supports_dtype(FloatDType::BF16),
