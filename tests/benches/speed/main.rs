@@ -12,6 +12,7 @@ mod pages;
 mod peers;
 mod table;
 mod training;
+mod windows;
 
 use std::{env, process::ExitCode, thread};
 
@@ -23,11 +24,12 @@ type Part = fn(&mut Table);
 
 /// One downloads 3.4 GB, and the other takes over ten minutes.
 const ONLY_BY_NAME: [&str; 2] = ["llm", "overload"];
-const PARTS: [(&str, Part); 10] = [
+const PARTS: &[(&str, Part)] = &[
     ("throughput", checking::throughput),
     ("cuda", checking::throughput_on_cuda),
     ("latency", checking::latency),
     ("edits", checking::edits),
+    ("windows", windows::added_word),
     ("beside-training", training::beside_checks),
     ("fine-tuning", training::step),
     ("pages", pages::load_and_attack),
@@ -39,7 +41,7 @@ const PARTS: [(&str, Part); 10] = [
 fn main() -> ExitCode {
     // Cargo adds --bench.
     let wanted: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let names = PARTS.map(|(name, _)| name);
+    let names = PARTS.iter().map(|&(name, _)| name).collect::<Vec<_>>();
     if !wanted.iter().all(|part| names.contains(&part.as_str())) {
         eprintln!("The parts are {}", names.join(", "));
         return ExitCode::from(2);
@@ -49,7 +51,7 @@ fn main() -> ExitCode {
     println!("Provider {}, {} cores\n", status["provider"], thread::available_parallelism().unwrap());
 
     let mut table = Table::start();
-    for (name, part) in PARTS {
+    for &(name, part) in PARTS {
         if (wanted.is_empty() && !ONLY_BY_NAME.contains(&name)) || wanted.iter().any(|part| part == name) {
             part(&mut table);
         }
