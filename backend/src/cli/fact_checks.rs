@@ -15,7 +15,7 @@ use wolfcheck_shared::{
     limits::thousands,
 };
 
-use super::{Output, output::warn_of, source::Source};
+use super::{Output, members::operator, output::warn_of, source::Source};
 use crate::{
     App,
     runtime::block_on,
@@ -125,7 +125,7 @@ pub fn run(app: &App, command: FactChecksCommand, output: Output) -> Result<()> 
             )
         }
         FactChecksCommand::Remove { source } => {
-            let source = fact_checks::remove_source(app, &source)?;
+            let source = fact_checks::remove_source(app, &source, &operator())?;
             output.print(
                 &source,
                 [format!("Removed {}. Fact-checks: {}.", source.name, thousands(source.fact_checks))],
@@ -138,7 +138,7 @@ pub fn run(app: &App, command: FactChecksCommand, output: Output) -> Result<()> 
             output.print(&saved, [format!("Saved the fact-check {}", saved.id)])
         }
         FactChecksCommand::Withdraw { id } => {
-            fact_checks::withdraw(app, &id, None)?;
+            fact_checks::withdraw(app, &id, &operator())?;
             embed(app)?;
             output.print(&json!({"id": id}), [format!("Took back the team's version of {id}")])
         }

@@ -3,9 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{from_str, to_string};
 use sqlx::{AnyConnection, Row, any::AnyRow, query, query_scalar};
-use wolfcheck_shared::evidence::{FactCheck, FactCheckSource, SourceKind};
+use wolfcheck_shared::{
+    audit::Action,
+    evidence::{FactCheck, FactCheckSource, SourceKind},
+};
 
-use crate::{Refusal, Store, now, random_hex, sha256};
+use crate::{Refusal, Store, audit::record, now, random_hex, sha256};
 
 const TEAM: &str = "team";
 const TEAM_NAME: &str = "Added or corrected by the team";
@@ -81,10 +84,11 @@ impl Store {
         parse_source(row.fetch_optional(&self.pool).await?.ok_or(Refusal::Missing("source"))?)
     }
 
-    pub async fn remove_fact_check_source(&self, id: &str) -> Result<FactCheckSource> {
+    pub async fn remove_fact_check_source(&self, id: &str, actor: &str) -> Result<FactCheckSource> {
         let source = self.fact_check_source(id).await?;
         let mut transaction = self.pool.begin().await?;
         delete_source(&mut transaction, id).await?;
+        record(&mut transaction, actor, Action::DeletedFactChecks, &source.name).await?;
         transaction.commit().await?;
         Ok(source)
     }
@@ -138,12 +142,14 @@ impl Store {
     }
 
     /// Takes back an addition or a correction. The version that it corrected counts again.
-    pub async fn withdraw_fact_check(&self, id: &str, member: Option<&str>) -> Result<()> {
+    pub async fn withdraw_fact_check(&self, id: &str, actor: &str) -> Result<()> {
         let mut transaction = self.begin_in_turn().await?;
         let delete = query("DELETE FROM fact_checks WHERE id = $1 AND source = $2").bind(id).bind(TEAM);
         let deleted = delete.execute(&mut *transaction).await?.rows_affected();
         ensure!(deleted == 1, Refusal::Missing("fact-check among the team's own"));
-        mark_changed(&mut transaction, TEAM, member).await?;
+        mark_changed(&mut transaction, TEAM, Some(actor)).await?;
+        record(&mut transaction, actor, Action::DeletedFactChecks, &format!("the team's version of {id}"))
+            .await?;
         Ok(transaction.commit().await?)
     }
 }

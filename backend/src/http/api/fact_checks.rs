@@ -93,7 +93,7 @@ async fn ask_google(
     Extension(client): Extension<Client>,
     JsonBody(query): JsonBody<TextRequest>,
 ) -> Reply<FactCheckList> {
-    server.guard.admit_long_work(client)?;
+    server.guard.admit_long_work(client).await?;
     Ok(Json(FactCheckList { fact_checks: fact_checks::ask_google(&server.app, &query.text).await? }))
 }
 
@@ -136,11 +136,11 @@ async fn import_link(
 /// For administrators. Removes a source and its fact-checks.
 #[utoipa::path(delete, path = "/api/v1/fact-checks/sources/{id}", params(("id" = String, Path)), responses((status = OK, body = FactCheckSource)))]
 async fn remove_source(
-    _: Administrator,
+    Administrator(member): Administrator,
     State(server): Api,
     Path(id): Path<String>,
 ) -> Reply<FactCheckSource> {
-    server.imports.run(move |app, _| fact_checks::remove_source(app, &id)).await.map(Json)
+    server.imports.run(move |app, _| fact_checks::remove_source(app, &id, &member)).await.map(Json)
 }
 
 /// The fact-checks that the team has added or corrected one by one.
@@ -166,6 +166,6 @@ async fn withdraw_fact_check(
     Extension(member): SignedIn,
     JsonBody(Receipt { id }): JsonBody<Receipt>,
 ) -> Reply<FactCheckList> {
-    server.imports.run(move |app, _| fact_checks::withdraw(app, &id, Some(&member.name))).await?;
+    server.imports.run(move |app, _| fact_checks::withdraw(app, &id, &member.name)).await?;
     list_own(server).await
 }

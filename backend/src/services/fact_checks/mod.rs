@@ -177,12 +177,12 @@ pub fn save(app: &App, fact_check: FactCheck, member: Option<&str>) -> Result<Fa
     update_index(app).map(|()| fact_check)
 }
 
-pub fn withdraw(app: &App, id: &str, member: Option<&str>) -> Result<()> {
-    block_on(app.store()?.withdraw_fact_check(id, member))?;
+pub fn withdraw(app: &App, id: &str, actor: &str) -> Result<()> {
+    block_on(app.store()?.withdraw_fact_check(id, actor))?;
     update_index(app)
 }
 
-pub fn remove_source(app: &App, id: &str) -> Result<FactCheckSource> {
-    let source = block_on(app.store()?.remove_fact_check_source(id))?;
+pub fn remove_source(app: &App, id: &str, actor: &str) -> Result<FactCheckSource> {
+    let source = block_on(app.store()?.remove_fact_check_source(id, actor))?;
     update_index(app).map(|()| source)
 }
