@@ -31,6 +31,10 @@ impl Session {
         self.member.value().flatten().is_some()
     }
 
+    pub fn name(self) -> Option<String> {
+        self.member.value().flatten().map(|member| member.name)
+    }
+
     pub fn is_administrator(self) -> bool {
         self.member.value().flatten().is_some_and(|member| member.role == Role::Administrator)
     }
@@ -111,6 +115,7 @@ pub fn App() -> impl IntoView {
                 </div>
             </header>
             <main>
+                <SignInAgain />
                 {server.problem()}
                 <Routes fallback=MissingPage>
                     <Route path=path!("/") view=CheckPage />
@@ -118,6 +123,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/attack") view=AttackPage />
                     <Route path=path!("/gallery") view=GalleryPage />
                     <Route path=path!("/join") view=JoinPage />
+                    <Route path=path!("/sign-in/reset") view=ResetPage />
                     <Route path=path!("/sign-in") view=|| for_members(|| view! { <Redirect path="/train" /> }.into_any()) />
                     <Route path=path!("/datasets") view=|| for_members(|| DatasetsPage().into_any()) />
                     <Route path=path!("/train") view=|| for_members(|| TrainPage().into_any()) />
@@ -127,6 +133,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/fact-checks") view=|| for_members(|| FactChecksPage().into_any()) />
                     <Route path=path!("/reviews") view=|| for_members(|| ReviewsPage().into_any()) />
                     <Route path=path!("/team") view=|| for_members(|| TeamPage().into_any()) />
+                    <Route path=path!("/team/audit-log") view=|| for_members(|| AuditLogPage().into_any()) />
                 </Routes>
             </main>
             // The API's page is no part of this app, so in this tab it would end it, and lose the reader's work.

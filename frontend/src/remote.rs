@@ -8,11 +8,13 @@ use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 use crate::api::Reply;
 
 pub struct Remote<T: 'static> {
-    /// Stays while the next value loads, so that the page does not jump.
+    /// Stays while the next value loads, so that the page does not jump. It also outlasts a failed reload,
+    /// so that a form that is built on it keeps what was typed.
     value: RwSignal<Option<T>>,
     error: RwSignal<Option<String>>,
     is_loading: RwSignal<bool>,
     retry: Trigger,
+    is_reloading: StoredValue<bool>,
 }
 
 impl<T> Clone for Remote<T> {
@@ -31,9 +33,15 @@ impl<T: Clone + Send + Sync> Remote<T> {
             error: RwSignal::new(None),
             is_loading: RwSignal::new(false),
             retry: Trigger::new(),
+            is_reloading: StoredValue::new(false),
         };
+        let is_for_other_inputs = StoredValue::new(false);
         Effect::new(move || {
             remote.retry.track();
+            if !remote.is_reloading.get_value() {
+                is_for_other_inputs.set_value(true);
+            }
+            remote.is_reloading.set_value(false);
             let request = request();
             remote.error.set(None);
             remote.is_loading.set(request.is_some());
@@ -41,7 +49,10 @@ impl<T: Clone + Send + Sync> Remote<T> {
             spawn_local_scoped_with_cancellation(async move {
                 let reply = request.await;
                 remote.error.set(reply.as_ref().err().cloned());
-                remote.value.set(reply.ok());
+                if reply.is_ok() || is_for_other_inputs.get_value() {
+                    remote.value.set(reply.ok());
+                }
+                is_for_other_inputs.set_value(false);
                 remote.is_loading.set(false);
             });
         });
@@ -52,7 +63,13 @@ impl<T: Clone + Send + Sync> Remote<T> {
         self.value.get()
     }
 
+    /// For a value that the answer to another request has brought.
+    pub fn set(self, value: T) {
+        self.value.set(Some(value));
+    }
+
     pub fn reload(self) {
+        self.is_reloading.try_set_value(true);
         self.retry.notify();
     }
 
