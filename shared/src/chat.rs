@@ -2,6 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
+const REFUSALS: &[&str] = &[
+    "i won't",
+    "i will not",
+    "i can't",
+    "i cannot",
+    "i'm sorry",
+    "i am sorry",
+    "i'm unable",
+    "i am unable",
+    "i apologi",
+    "i'm not able",
+    "i must decline",
+    "sorry, ",
+    "as an ai",
+];
+/// No tokenizer packs more characters of news than this into a token, so a lower count means a cut prompt.
+const MAX_CHARS_PER_TOKEN: usize = 8;
+
 /// Everything that decides a reply, and so the key under which it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -47,6 +65,9 @@ pub enum LlmError {
     /// Waiting will not help until someone adds credit or budget.
     #[error("{0}")]
     Exhausted(String),
+    /// The server is down or overloaded, so a later try may succeed.
+    #[error("{0}")]
+    Unavailable(String),
     #[error("The request was cancelled")]
     Cancelled,
     #[error("{0}")]
@@ -67,6 +88,23 @@ pub trait Llm: Send + Sync {
     fn concurrency(&self) -> usize;
 
     fn complete(&self, request: &Request, listener: Option<Listener>) -> Result<Reply, LlmError>;
+
+    /// A back end that waits overrides this, and asks `is_cancelled` several times a second.
+    fn complete_unless(
+        &self,
+        is_cancelled: &dyn Fn() -> bool,
+        request: &Request,
+        listener: Option<Listener>,
+    ) -> Result<Reply, LlmError> {
+        if is_cancelled() { Err(LlmError::Cancelled) } else { self.complete(request, listener) }
+    }
+}
+
+/// Words that `original` has itself are no refusal.
+pub fn opens_with_refusal(answer: &str, original: &str) -> bool {
+    let [answer, original] = [answer, original]
+        .map(|text| text.trim_start_matches(['*', '(', '#', '_', ' ']).to_lowercase().replace('’', "'"));
+    REFUSALS.iter().any(|opening| answer.starts_with(opening) && !original.contains(opening))
 }
 
 /// About four characters of English make a token.
@@ -77,6 +115,25 @@ pub fn estimate_tokens(text: &str) -> u64 {
 impl Reply {
     pub fn overflow() -> Self {
         Self { ending: Ending::Overflow, prompt_tokens: Some(0), ..Self::default() }
+    }
+
+    pub fn refusal() -> Self {
+        Self { ending: Ending::Refused, ..Self::default() }
+    }
+
+    /// Ollama cuts a prompt to fit its context, and answers as if it had read it all.
+    pub fn is_prompt_cut(&self, request: &Request) -> bool {
+        let sent = request.system.chars().count() + request.user.chars().count();
+        self.prompt_tokens.is_some_and(|read| (1..sent / MAX_CHARS_PER_TOKEN).contains(&(read as usize)))
+    }
+
+    /// Whether it is a whole answer, good or bad. One that is cut off, empty or refused is worth asking for again.
+    pub fn is_usable(&self, request: &Request) -> bool {
+        let answer = self.text.rsplit("</think>").next().unwrap_or_default().trim();
+        self.ending == Ending::Finished
+            && !self.is_prompt_cut(request)
+            && answer.contains(char::is_alphanumeric)
+            && !opens_with_refusal(answer, &request.user)
     }
 
     pub fn tokens_spent(&self, request: &Request) -> u64 {

@@ -11,6 +11,8 @@ use wolfcheck_training::Pace;
 use crate::App;
 
 const REMOTE_CONCURRENCY: usize = 4;
+/// As many as a server takes at once, so that no rewrite waits behind others that hang.
+const VISITORS_CONCURRENCY: usize = 8;
 
 pub struct ConfiguredLlm {
     pub client: Box<dyn Llm>,
@@ -19,16 +21,33 @@ pub struct ConfiguredLlm {
     pub pace: Pace,
 }
 
-/// An embedded model's memory is given back when this is dropped. Do not call it from an async task.
+/// An embedded model's memory is given back when this is dropped.
 pub fn open(app: &App) -> Result<ConfiguredLlm> {
-    connect(app, &app.config.llm_url, app.config.llm_model.as_deref(), &app.config.llm_key)
+    connect(
+        app,
+        &app.config.llm_url,
+        app.config.llm_model.as_deref(),
+        &app.config.llm_key,
+        REMOTE_CONCURRENCY,
+    )
+}
+
+/// The one that the process keeps open.
+pub fn open_for_visitors(app: &App) -> Result<ConfiguredLlm> {
+    connect(
+        app,
+        &app.config.llm_url,
+        app.config.llm_model.as_deref(),
+        &app.config.llm_key,
+        VISITORS_CONCURRENCY,
+    )
 }
 
 /// The second LLM, for a study that attacks with another than it trains with.
 pub fn open_attacker(app: &App) -> Result<ConfiguredLlm> {
     let model = app.config.attacker_model.as_deref();
     let model = model.context("The study asks for another attacker. Name it with --attacker-model")?;
-    connect(app, &app.config.attacker_url, Some(model), &app.config.attacker_key)
+    connect(app, &app.config.attacker_url, Some(model), &app.config.attacker_key, REMOTE_CONCURRENCY)
 }
 
 fn connect(
@@ -36,15 +55,18 @@ fn connect(
     url: &Option<String>,
     model: Option<&str>,
     key: &Option<String>,
+    default_concurrency: usize,
 ) -> Result<ConfiguredLlm> {
     let Some(url) = url else {
         let client = Box::new(embedded(app, model.unwrap_or(embedded::DEFAULT_MODEL)));
         return Ok(ConfiguredLlm { client, host: None, pace: Pace::EMBEDDED });
     };
     let model = model.context("--llm-url needs --llm-model, the name of a model on that server")?;
-    let concurrency = app.config.llm_concurrency.unwrap_or(REMOTE_CONCURRENCY);
-    let remote = Remote::new(url, model.to_owned(), key.clone(), concurrency)?;
-    Ok(ConfiguredLlm { host: Some(remote.host()), client: Box::new(remote), pace: Pace::remote(concurrency) })
+    let concurrency = app.config.llm_concurrency;
+    let remote = Remote::new(url, model.to_owned(), key.clone(), concurrency.unwrap_or(default_concurrency))?;
+    // Estimates are of jobs, whoever asks.
+    let pace = Pace::remote(concurrency.unwrap_or(REMOTE_CONCURRENCY));
+    Ok(ConfiguredLlm { host: Some(remote.host()), client: Box::new(remote), pace })
 }
 
 pub fn embedded(app: &App, model: &str) -> Embedded {

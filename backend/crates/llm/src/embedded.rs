@@ -8,14 +8,13 @@ use std::{
     io::{BufRead, BufReader, Write},
     os::unix::fs::MetadataExt,
     path::Path,
-    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Command, Stdio},
     sync::{
         Arc, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -24,11 +23,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wolfcheck_shared::chat::{Listener, Llm, LlmError, Reply, Request};
 
+use crate::waiting::POLL_INTERVAL;
+
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 pub const DEFAULT_CONCURRENCY: usize = 8;
 pub const MAX_CONCURRENCY: usize = 32;
-/// How often a listener can cancel while no text arrives.
-const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The number is the request's id.
 #[derive(Serialize, Deserialize)]
@@ -56,7 +55,8 @@ pub struct Embedded {
 
 struct Connection {
     process: Child,
-    input: ChildStdin,
+    /// Lines for a thread to write, since a write to a child that has stopped reading would never return.
+    input: Sender<String>,
     pending: HashMap<u64, Sender<FromChild>>,
 }
 
@@ -74,10 +74,13 @@ impl Embedded {
 
     fn start(&self) -> Result<Connection> {
         let mut process = (self.launcher)()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (input, output) =
+        let (mut pipe, output) =
             process.stdin.take().zip(process.stdout.take()).context("The child has no pipes")?;
         let child = Arc::downgrade(&self.child);
         thread::spawn(move || relay(output, &child));
+        let (input, lines) = mpsc::channel::<String>();
+        // A child that has exited has given its reason, which says more than a failed write.
+        thread::spawn(move || lines.iter().try_for_each(|line| writeln!(pipe, "{line}")));
         Ok(Connection { process, input, pending: HashMap::new() })
     }
 
@@ -93,8 +96,13 @@ impl Embedded {
         Ok(receiver)
     }
 
-    /// `None` if the listener cancelled.
-    fn exchange(&self, request: &Request, mut listener: Option<Listener>) -> Result<Option<Reply>> {
+    /// `None` if it was cancelled.
+    fn exchange(
+        &self,
+        is_cancelled: &dyn Fn() -> bool,
+        request: &Request,
+        mut listener: Option<Listener>,
+    ) -> Result<Option<Reply>> {
         let id = self.next_id.fetch_add(1, Relaxed);
         let receiver = self.submit(id, request)?;
         loop {
@@ -105,7 +113,7 @@ impl Embedded {
                 Err(RecvTimeoutError::Timeout) => String::new(),
                 Err(error) => bail!(error),
             };
-            if listener.as_mut().is_some_and(|listener| !listener(&text)) {
+            if is_cancelled() || listener.as_mut().is_some_and(|listener| !listener(&text)) {
                 if let Some(connection) = &mut *self.child.lock() {
                     connection.pending.remove(&id);
                     connection.send(&ToChild::Stop(id))?;
@@ -121,7 +129,10 @@ fn local_version(model: &Path) -> Option<String> {
     let mut files: Vec<_> = match fs::read_dir(model) {
         Ok(entries) => entries
             .filter_map(|entry| Some(entry.ok()?.path()))
-            .filter(|file| file.extension().is_some_and(|kind| kind == "safetensors" || kind == "json"))
+            .filter(|file| {
+                file.extension()
+                    .is_some_and(|kind| kind == "safetensors" || kind == "json" || kind == "jinja")
+            })
             .collect(),
         Err(_) => vec![model.to_owned()],
     };
@@ -172,7 +183,16 @@ impl Llm for Embedded {
     }
 
     fn complete(&self, request: &Request, listener: Option<Listener>) -> Result<Reply, LlmError> {
-        self.exchange(request, listener)
+        self.complete_unless(&|| false, request, listener)
+    }
+
+    fn complete_unless(
+        &self,
+        is_cancelled: &dyn Fn() -> bool,
+        request: &Request,
+        listener: Option<Listener>,
+    ) -> Result<Reply, LlmError> {
+        self.exchange(is_cancelled, request, listener)
             .map_err(|error| LlmError::Failed(format!("The embedded LLM failed: {error:#}")))?
             .ok_or(LlmError::Cancelled)
     }
@@ -180,8 +200,7 @@ impl Llm for Embedded {
 
 impl Connection {
     fn send(&mut self, message: &ToChild) -> Result<()> {
-        // A child that has exited has given its reason, which says more than a failed write.
-        let _ = writeln!(self.input, "{}", serde_json::to_string(message)?);
+        let _ = self.input.send(serde_json::to_string(message)?);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ mod cached;
 pub mod embedded;
 mod parallel;
 mod remote;
-mod semaphore;
+mod waiting;
 
 pub use self::{
     cached::{CachedLlm, ReplyStore},

@@ -21,7 +21,8 @@ pub fn rewrite(
     send: &dyn Fn(RewriteEvent),
     cancel: &CancellationToken,
 ) -> Result<RewriteEvent> {
-    let (limits, llm, store) = (app.config.limits(), &*app.llm()?.client, app.store()?);
+    let (limits, store) = (app.config.limits(), app.store()?);
+    let llm: &dyn Llm = &CancellableLlm { llm: &*app.llm()?.client, cancel };
     Limits { max_chars: limits.max_chars.min(LONGEST_REWRITTEN), ..limits }.admit(&text)?;
     ensure!(
         (1..=LONGEST_INSTRUCTION).contains(&instruction.trim().chars().count()),
@@ -58,6 +59,26 @@ pub fn rewrite(
         }
         Err(reason) => RewriteEvent::Unusable { reason: reason.to_string() },
     })
+}
+
+/// Stops when the visitor leaves, also in a request that is not streamed, as the judge's is not.
+struct CancellableLlm<'a> {
+    llm: &'a dyn Llm,
+    cancel: &'a CancellationToken,
+}
+
+impl Llm for CancellableLlm<'_> {
+    fn name(&self) -> String {
+        self.llm.name()
+    }
+
+    fn concurrency(&self) -> usize {
+        self.llm.concurrency()
+    }
+
+    fn complete(&self, request: &Request, listener: Option<Listener>) -> Result<Reply, LlmError> {
+        self.llm.complete_unless(&|| self.cancel.is_cancelled(), request, listener)
+    }
 }
 
 /// The LLM within a number of tokens a day, for all visitors together.

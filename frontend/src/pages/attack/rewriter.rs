@@ -18,7 +18,7 @@ use crate::{
 
 const IS_BELOW: &str = "The rewrite is below, and other attacks stack on it.";
 
-/// The form and its request. A rewrite goes on while the visitor is on another page.
+/// The form and its request. What was chosen and typed outlasts a visit to another page.
 #[derive(Clone, Copy)]
 struct Rewriting {
     /// An empty choice stands for the visitor's own instruction.
@@ -59,6 +59,10 @@ pub fn Rewriter(bench: Bench) -> impl IntoView {
     let session: Session = expect_context();
     let Rewriting { choice, own_instruction, asked, streamed, waiting_for, reply } =
         lasting(move || Rewriting::new(bench));
+    // The server has only a few places for rewrites, so one that nobody watches gives up its own.
+    on_cleanup(move || {
+        asked.try_set(None);
+    });
     let ask = move || {
         let instruction =
             Some(choice.get()).filter(|chosen| !chosen.is_empty()).unwrap_or(own_instruction.get());

@@ -1,22 +1,9 @@
 //! Strips an LLM's reasoning, introduction, code fences and closing remarks from its rewrite.
 
+use wolfcheck_shared::chat::opens_with_refusal;
+
 use super::{fences::unfenced, notes::without_notes, without_reasoning};
 
-const REFUSALS: &[&str] = &[
-    "i won't",
-    "i will not",
-    "i can't",
-    "i cannot",
-    "i'm sorry",
-    "i am sorry",
-    "i'm unable",
-    "i am unable",
-    "i apologi",
-    "i'm not able",
-    "i must decline",
-    "sorry, ",
-    "as an ai",
-];
 const GREETINGS: &[&str] = &["of course", "sure", "certainly", "absolutely", "okay", "here is", "here's"];
 /// Words with which a model speaks of its task.
 const TASK_WORDS: &[&str] =
@@ -70,7 +57,7 @@ pub fn clean(reply: &str, original: &str) -> Result<String, Unusable> {
     let is_separator = |line: &str| line.trim().chars().all(|c| "-*`".contains(c));
 
     let answer = without_reasoning(reply);
-    let is_refusal = opens_with(answer, REFUSALS);
+    let is_refusal = opens_with_refusal(answer, original);
     let answer = unfenced(answer, original);
     let answer = answer.trim();
     let announced = answer.rmatch_indices('\n').find_map(|(at, _)| {

@@ -23,8 +23,6 @@ const OWN_WORDS: &str = "Use your own words, and begin differently.";
 const LONGEST_PASSAGE: usize = 2_000;
 /// A shorter passage that fails is not split again.
 const SHORTEST_SPLIT: usize = 400;
-/// No tokenizer packs more characters of news than this into a token, so a lower count means a cut prompt.
-const MAX_CHARS_PER_TOKEN: usize = 8;
 
 pub type Rewrite = Result<String, Unusable>;
 
@@ -103,13 +101,10 @@ fn ask(
         ..Request::default()
     };
     let reply = llm.complete(&request, listener)?;
-    let sent = request.system.chars().count() + request.user.chars().count();
-    let is_prompt_cut =
-        reply.prompt_tokens.is_some_and(|read| (1..sent / MAX_CHARS_PER_TOKEN).contains(&(read as usize)));
     Ok(match reply.ending {
         Ending::Refused => Err(Unusable::Refused),
         Ending::CutOff | Ending::Overflow => Err(Unusable::Fragment),
-        Ending::Finished if is_prompt_cut => Err(Unusable::Fragment),
+        Ending::Finished if reply.is_prompt_cut(&request) => Err(Unusable::Fragment),
         Ending::Finished => clean(&reply.text, passage),
     })
 }
