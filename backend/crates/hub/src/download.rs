@@ -33,7 +33,7 @@ const GIT_BLOB_ID_LENGTH: usize = 40;
 
 /// The hub does not say whether a file is missing or private.
 #[derive(Debug)]
-struct NotPublic(String, StatusCode);
+pub(crate) struct NotPublic(String, StatusCode);
 
 impl fmt::Display for NotPublic {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -72,7 +72,7 @@ impl Hub {
     pub(crate) fn cached(&self, repository: &str, revision: &str, name: &str) -> Option<(PathBuf, String)> {
         let cache = is_name(revision).then(|| self.cache_of(repository, revision))?;
         let file = cache.get(name).unwrap_or_else(|| cache.pointer_path(revision).join(name));
-        let commit = file.parent()?.file_name()?.to_str()?.to_owned();
+        let commit = file.ancestors().nth(name.split('/').count())?.file_name()?.to_str()?.to_owned();
         Some((file, commit))
     }
 
@@ -114,8 +114,8 @@ impl Hub {
         }
         // A snapshot is named after a commit, and some mirrors give none.
         if commit != DEFAULT_BRANCH {
-            fs::create_dir_all(&snapshot)?;
-            replace_link(&Path::new("../../blobs").join(&expected), &snapshot.join(name))?;
+            let up = "../".repeat(name.split('/').count() + 1);
+            replace_link(&Path::new(&up).join("blobs").join(&expected), &snapshot.join(name))?;
         }
         if commit != revision {
             cache.create_ref(&commit)?;

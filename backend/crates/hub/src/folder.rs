@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::{DEFAULT_BRANCH, Hub, digest};
+use crate::{DEFAULT_BRANCH, Hub, digest, download::NotPublic};
 
 const REVISION_FILE: &str = "revision";
 
@@ -38,8 +38,18 @@ impl<'a> ModelFolder<'a> {
         self.hub.url_of(self.repository, self.revision.as_deref().unwrap_or(DEFAULT_BRANCH), "")
     }
 
+    /// For a file that a model need not have. Says whether it has.
+    pub fn provide_if_present(&mut self, name: &str) -> Result<bool> {
+        match self.provide(name, None) {
+            Err(error) if error.is::<NotPublic>() => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     /// Downloads the file, unless this folder or the hub's cache has it. A given `sha256` overrides the hub's digest.
     pub fn provide(&mut self, name: &str, sha256: Option<&str>) -> Result<()> {
+        let is_inside = name.split('/').all(|part| !["", ".", ".."].contains(&part));
+        ensure!(is_inside, "{name} is not the path of a file in a repository");
         let is_usable = |file: &Path| {
             file.exists()
                 && sha256.is_none_or(|wanted| digest::sha256_of_file(file).is_ok_and(|found| found == wanted))
@@ -60,6 +70,7 @@ impl<'a> ModelFolder<'a> {
 
 /// Renames the new link into place, so that a reader always finds a file.
 pub(crate) fn replace_link(target: &Path, link: &Path) -> io::Result<()> {
+    link.parent().map_or(Ok(()), fs::create_dir_all)?;
     let temporary = link.with_added_extension("link");
     let _ = fs::remove_file(&temporary);
     symlink(target, &temporary)?;

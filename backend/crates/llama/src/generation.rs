@@ -1,17 +1,13 @@
 //! One reply while it is being generated.
 
-use anyhow::{Context, Result, ensure};
-use llama_cpp_2::{
-    model::{LlamaChatMessage, LlamaModel},
-    sampling::LlamaSampler,
-    token::LlamaToken,
-};
+use anyhow::{Result, ensure};
+use llama_cpp_2::{model::LlamaModel, sampling::LlamaSampler, token::LlamaToken};
 use wolfcheck_llm::embedded::FromChild;
 use wolfcheck_shared::chat::{Ending, Reply, Request};
 
+use crate::template::Markup;
+
 const TOP_K: i32 = 40;
-/// Placeholders for the two messages while the chat template is applied.
-const PLACEHOLDERS: [&str; 2] = ["\u{E000}", "\u{E001}"];
 
 pub struct Generation {
     pub id: u64,
@@ -82,23 +78,17 @@ impl Generation {
 
 /// Only the template's own text may hold special tokens.
 fn prompt(model: &LlamaModel, request: &Request) -> Result<Vec<LlamaToken>> {
-    let template = model.chat_template(None).context("The model has no chat template")?;
-    let messages = [
-        LlamaChatMessage::new("system".into(), PLACEHOLDERS[0].into())?,
-        LlamaChatMessage::new("user".into(), PLACEHOLDERS[1].into())?,
-    ];
-    let template = model.apply_chat_template(&template, &messages, true)?;
-    let parts = template
-        .split_once(PLACEHOLDERS[0])
-        .and_then(|(before, rest)| Some((before, rest.split_once(PLACEHOLDERS[1])?)));
-    let (before, (between, after)) = parts.context("The model's chat template drops a message")?;
-
+    let Markup { before, between, after } = Markup::of(model)?;
     let vocabulary = model.vocab();
     let markup = |text: &str| vocabulary.tokenize(text.as_bytes(), false, true);
     let words = |text: &str| vocabulary.tokenize(text.as_bytes(), false, false);
-    let system =
-        [vocabulary.tokenize(before.as_bytes(), true, true), words(&request.system), markup(between)];
-    let rest = [words(&request.user), markup(after), words(&request.started_answer)];
+    let mut opening = vocabulary.tokenize(before.as_bytes(), true, true);
+    // The template and the tokenizer may each add the first token.
+    if vocabulary.should_add_bos() && opening.starts_with(&[vocabulary.bos(); 2]) {
+        opening.remove(0);
+    }
+    let system = [opening, words(&request.system), markup(&between)];
+    let rest = [words(&request.user), markup(&after), words(&request.started_answer)];
     let tokens = [system, rest].concat().concat();
     ensure!(!tokens.is_empty(), "The prompt is empty");
     Ok(tokens)

@@ -9,5 +9,6 @@ mod generation;
 mod gguf;
 mod model_files;
 mod slots;
+mod template;
 
 pub use self::{child::serve_parent, generated::write_generated_model, model_files::provide_gguf};

@@ -9,49 +9,85 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use wolfcheck_hub::{Hub, ModelFolder, digest, is_repository_name};
 
-use crate::convert::{self, CONFIG_FILES, WEIGHTS};
+use crate::convert::{self, CONFIG_FILES, Config, TEMPLATE_FILE, WEIGHTS};
 
 const INDEX: &str = "model.safetensors.index.json";
 /// Version 0.1 deleted the downloaded weights after converting them to this file, so it stands in for them.
 const CONVERTED_BY_VERSION_0_1: &str = "converted-v1.gguf";
 
 /// `source` is a GGUF file, a folder of safetensors, a repository of them, or `owner/repository/file.gguf`.
+///
+/// Of a GGUF in several parts it may name any. The first is given, beside which llama.cpp finds the others.
 pub fn provide_gguf(source: &str, hub: &Hub, cache_dir: &Path) -> Result<PathBuf> {
     let llms = cache_dir.join("llms");
     if Path::new(source).is_file() {
-        return Ok(source.into());
+        let parts = parts_of(source);
+        for part in &parts {
+            ensure!(
+                Path::new(part).is_file(),
+                "This model comes in {} parts, and {part} is missing",
+                parts.len()
+            );
+        }
+        return Ok(PathBuf::from(&parts[0]));
     } else if let Ok(local) = fs::canonicalize(source) {
         return converted(&local, &ModelFolder::lock(hub, &llms, &local.to_string_lossy())?);
     }
-    let published = source.rsplit_once('/').filter(|(_, name)| name.ends_with(".gguf"));
+    // Large models have a folder of the repository for each size.
+    let slash = source.match_indices('/').take(2).last().filter(|_| source.ends_with(".gguf"));
+    let published = slash.map(|(at, _)| (&source[..at], &source[at + 1..]));
     let (repository, name) = published.unwrap_or((source, CONVERTED_BY_VERSION_0_1));
     ensure!(is_repository_name(repository), "{source} is neither a file, a folder nor a name on the hub");
     let mut folder = ModelFolder::lock(hub, &llms, repository)?;
     let path = folder.path.clone();
-    let mut provide = |name: &str| {
-        folder.provide(name, None).with_context(|| {
-            format!("Could not download {name} of {repository}. Without a network, give a GGUF file or a folder with --llm-model")
-        })
+    let advice = |name: &str| {
+        format!(
+            "Could not download {name} of {repository}. Without a network, give a GGUF file or a folder with --llm-model"
+        )
     };
+    let provide =
+        |folder: &mut ModelFolder, name: &str| folder.provide(name, None).with_context(|| advice(name));
     if published.is_some() || path.join(name).exists() {
-        return provide(name).map(|()| path.join(name));
+        let parts = parts_of(name);
+        parts.iter().try_for_each(|part| provide(&mut folder, part))?;
+        return Ok(path.join(&parts[0]));
     }
-    CONFIG_FILES.into_iter().try_for_each(&mut provide)?;
+
+    // The small files come first, and each is checked as soon as it can be.
+    let [config, tokenizer_files @ ..] = CONFIG_FILES;
+    provide(&mut folder, config)?;
+    Config::read(&path)?;
+    tokenizer_files.into_iter().try_for_each(|name| provide(&mut folder, name))?;
+    if convert::chat_template(&path).is_none() {
+        folder.provide_if_present(TEMPLATE_FILE).with_context(|| advice(TEMPLATE_FILE))?;
+    }
+    convert::describe(&path)?;
     if !path.join(INDEX).exists() {
-        provide(WEIGHTS).or_else(|error| provide(INDEX).or(Err(error)))?;
+        provide(&mut folder, WEIGHTS).or_else(|error| provide(&mut folder, INDEX).or(Err(error)))?;
     }
-    weight_files(&path)?.iter().try_for_each(|name| provide(name))?;
+    weight_files(&path)?.iter().try_for_each(|name| provide(&mut folder, name))?;
     converted(&path, &folder)
+}
+
+/// Every part, if the name is like `model-00002-of-00003.gguf`. Otherwise the name alone.
+fn parts_of(name: &str) -> Vec<String> {
+    let number = |digits: &str| digits.parse::<u32>().ok().filter(|&number| digits.len() == 5 && number > 0);
+    let split = || {
+        let (rest, count) = name.strip_suffix(".gguf")?.rsplit_once("-of-")?;
+        let (stem, part) = rest.rsplit_once('-')?;
+        let parts = 1..=number(part).and(number(count))?;
+        Some(parts.map(|part| format!("{stem}-{part:05}-of-{count}.gguf")).collect())
+    };
+    split().unwrap_or_else(|| vec![name.to_owned()])
 }
 
 /// The file is named after its inputs' sizes and dates and the converter's source, so a change converts again.
 fn converted(source: &Path, folder: &ModelFolder) -> Result<PathBuf> {
     let weights = weight_files(source)?;
-    let names = weights.iter().map(String::as_str).chain(CONFIG_FILES);
+    let names = weights.iter().map(String::as_str).chain(CONFIG_FILES).chain([TEMPLATE_FILE]);
     let stamp =
         |name| fs::metadata(source.join(name)).map(|file| (name, file.len(), file.modified().ok())).ok();
-    let converter = concat!(include_str!("convert.rs"), include_str!("gguf.rs"));
-    let key = digest::sha256(serde_json::to_vec(&(names.map(stamp).collect::<Vec<_>>(), converter))?);
+    let key = digest::sha256(serde_json::to_vec(&(names.map(stamp).collect::<Vec<_>>(), convert::SOURCE))?);
     let gguf = folder.path.join(format!("converted-{}.gguf", &key[..16]));
     if !gguf.exists() {
         convert::to_gguf(source, &weights, &gguf)?;

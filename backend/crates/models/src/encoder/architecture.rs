@@ -4,6 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::CONFIG;
 
@@ -64,19 +65,49 @@ fn bert_epsilon() -> f32 {
     1e-12
 }
 
+/// Version 5 of transformers saves the kinds of layer and their rotary positions under new names.
+pub(super) fn complete_modernbert(config: &Value, fields: &mut Map<String, Value>) -> Result<()> {
+    for (kind, old_name) in
+        [("full_attention", "global_rope_theta"), ("sliding_attention", "local_rope_theta")]
+    {
+        let rope = &config["rope_parameters"][kind];
+        let is_plain = rope["rope_type"].as_str().is_none_or(|name| name == "default");
+        ensure!(is_plain && config["rope_scaling"].is_null(), "Scaled rotary positions are not supported");
+        if rope["rope_theta"].is_number() {
+            fields.insert(old_name.to_owned(), rope["rope_theta"].clone());
+        }
+        ensure!(fields.get(old_name).is_some_and(Value::is_number), "{CONFIG} has no {old_name}");
+    }
+    if let Some(kinds) = config["layer_types"].as_array() {
+        let is_global = |layer: &usize| kinds[*layer] == "full_attention";
+        let period = (1..kinds.len()).find(is_global).unwrap_or(kinds.len().max(1));
+        ensure!(
+            (0..kinds.len()).all(|layer| is_global(&layer) == layer.is_multiple_of(period)),
+            "Only a ModernBERT whose global layers come at regular steps works"
+        );
+        fields.insert("global_attn_every_n_layers".to_owned(), json!(period));
+    }
+    Ok(())
+}
+
 impl Architecture {
     pub fn read(folder: &Path) -> Result<Self> {
         let config = serde_json::from_slice(&fs::read(folder.join(CONFIG))?);
         Self::parse(&config.with_context(|| format!("{CONFIG} is not JSON"))?)
     }
 
-    pub fn parse(config: &serde_json::Value) -> Result<Self> {
+    pub fn parse(config: &Value) -> Result<Self> {
         let family = &config["model_type"];
         ensure!(
             Family::deserialize(family).is_ok(),
             "The model type is {family}, but only BERT, DistilBERT, RoBERTa and ModernBERT encoders work"
         );
-        let found = Self::deserialize(config).with_context(|| format!("{CONFIG} is incomplete"))?;
+        let mut fields = config.as_object().cloned().unwrap_or_default();
+        if family == "modernbert" {
+            complete_modernbert(config, &mut fields)?;
+        }
+        let found =
+            Self::deserialize(Value::Object(fields)).with_context(|| format!("{CONFIG} is incomplete"))?;
         ensure!(found.hidden_act == "gelu", "The activation is {}, but only gelu works", found.hidden_act);
         ensure!(
             found.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute"),

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::{
     Pooling,
     encoder::{
         CONFIG,
-        architecture::{Architecture, Family},
+        architecture::{Architecture, Family, complete_modernbert},
         classifier::{HeadConfig, OWN_TYPE},
     },
 };
@@ -101,6 +101,11 @@ fn encoder_config(config: &Value) -> Result<Value> {
     let ignored: &[&str] = match config["model_type"].as_str() {
         Some("modernbert") => {
             complete_modernbert(config, &mut fields)?;
+            let biases = ["attention_bias", "mlp_bias", "norm_bias"];
+            ensure!(
+                biases.iter().all(|&name| config[name] == false),
+                "Only a ModernBERT with no biases in its layers works"
+            );
             &["architectures", "_name_or_path", "position_embedding_type"]
         }
         Some("distilbert") => &["architectures", "_name_or_path", "layer_norm_eps"],
@@ -108,33 +113,6 @@ fn encoder_config(config: &Value) -> Result<Value> {
     };
     fields.retain(|name, _| !ignored.contains(&name.as_str()));
     Ok(fields.into())
-}
-
-/// Version 5 of transformers saves the kinds of layer and their rotary positions under new names.
-fn complete_modernbert(config: &Value, fields: &mut Map<String, Value>) -> Result<()> {
-    for (kind, old_name) in
-        [("full_attention", "global_rope_theta"), ("sliding_attention", "local_rope_theta")]
-    {
-        let rope = &config["rope_parameters"][kind];
-        let is_plain = rope["rope_type"].as_str().is_none_or(|name| name == "default");
-        ensure!(is_plain && config["rope_scaling"].is_null(), "Scaled rotary positions are not supported");
-        if rope["rope_theta"].is_number() {
-            fields.insert(old_name.to_owned(), rope["rope_theta"].clone());
-        }
-        ensure!(fields.get(old_name).is_some_and(Value::is_number), "{CONFIG} has no {old_name}");
-    }
-    if let Some(kinds) = config["layer_types"].as_array() {
-        let is_global = |layer: &usize| kinds[*layer] == "full_attention";
-        let period = (1..kinds.len()).find(is_global).unwrap_or(kinds.len());
-        ensure!(
-            (0..kinds.len()).all(|layer| is_global(&layer) == layer.is_multiple_of(period)),
-            "Only a ModernBERT whose global layers come at regular steps works"
-        );
-        fields.insert("global_attn_every_n_layers".to_owned(), json!(period));
-    }
-    let has_no_biases = ["attention_bias", "mlp_bias", "norm_bias"].iter().all(|&name| config[name] == false);
-    ensure!(has_no_biases, "Only a ModernBERT with no biases in its layers works");
-    Ok(())
 }
 
 fn modernbert_pooling(config: &Value) -> Result<Pooling> {
@@ -149,6 +127,8 @@ fn modernbert_pooling(config: &Value) -> Result<Pooling> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn parse(changes: Value) -> Result<ClassifierConfig> {
