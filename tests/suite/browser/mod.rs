@@ -1,8 +1,10 @@
 //! The pages, in real Chromium, against the real starters.
 
+mod accounts;
 mod attack;
 mod check;
 mod corrections;
+mod current;
 mod datasets;
 mod demo;
 mod driver;

@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 use wolfcheck_tests::{PASSWORD, Server};
 
 use crate::{
+    accounts::Person,
     api::check_error,
     intake::{fetching_sandbox, news_site},
     jobs::{Socket, upload},
@@ -102,7 +103,10 @@ fn every_prefilled_example_works() {
             format!("title,text\nMoon sold,The moon was sold in {name}\nRain due,Rain is due in {name}\n");
         text(&server.upload(&format!("/api/v1/datasets?name={name}"), file).json::<Value>().unwrap()["id"])
     };
+    Person::invited(&server, "alan");
     let own = [
+        ("NEW_PASSWORD", "another long password".to_owned()),
+        ("RESET_SECRET", text(&server.post("/api/v1/members/alan/password-reset", json!(null))["secret"])),
         ("YOUR_NAME", "grace".to_owned()),
         ("YOUR_PASSWORD", PASSWORD.to_owned()),
         ("INVITATION", text(&server.post("/api/v1/invitations", json!(null))["secret"])),

@@ -1,5 +1,8 @@
 //! Whose a session or an API token is, and the removal of what has expired. Secrets are kept only as digests.
 
+#[cfg(test)]
+mod tests;
+
 use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use sqlx::{query, query_as, query_scalar};

@@ -3,6 +3,7 @@
 use leptos::{ev, html::Input, prelude::*, task::spawn_local};
 use wolfcheck_shared::team::{Credentials, Member};
 
+use super::links::guard_file_links;
 use crate::{
     api,
     app::Session,
@@ -14,6 +15,7 @@ use crate::{
 #[component]
 pub fn SignInAgain() -> impl IntoView {
     let session: Session = expect_context();
+    guard_file_links();
     Effect::new(move || {
         if has_ended() && !session.is_signed_in() {
             drop_requests();

@@ -1,6 +1,7 @@
 //! Signing in with a password, or from a set-up, invitation or reset link.
 
 mod again;
+mod links;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;

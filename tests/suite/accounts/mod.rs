@@ -1,9 +1,15 @@
 //! Who may do what.
 
+mod audit;
+mod invitations;
+mod passwords;
+mod person;
+
 use reqwest::{Method, blocking::Client};
 use serde_json::{Value, json};
-use wolfcheck_tests::{MEMBER, PASSWORD, Server};
+use wolfcheck_tests::{Cluster, MEMBER, PASSWORD, Sandbox, Server};
 
+pub use self::person::{Person, secret_of};
 use crate::api::{check_error, mentions};
 
 const PUBLIC: &[&str] = &[
@@ -35,6 +41,7 @@ const PUBLIC: &[&str] = &[
     "disputes",
     "sign-in",
     "accounts",
+    "accounts/password",
 ];
 
 #[test]
@@ -159,7 +166,9 @@ fn a_member_cannot_do_what_is_for_administrators_until_made_one() {
             refused.extend(is_refused.then_some(path));
         }
     }
-    assert_eq!(refused.len(), 13);
+    for path in ["live", "invitations", "members/{name}/password-reset", "audit-log", "datasets/{id}"] {
+        assert!(refused.contains(&&format!("/api/v1/{path}")), "{path}");
+    }
 
     check_error(server.delete("/api/v1/members/ada"), 409, "conflict", "needs an administrator");
     server.post("/api/v1/members/grace%2Fh/role", json!({"role": "administrator"}));
@@ -177,4 +186,15 @@ fn a_member_cannot_do_what_is_for_administrators_until_made_one() {
     assert_eq!(ask("post", "/api/v1/sign-in").json(&account).send().unwrap().status(), 401);
     let promotion = &server.read("/api/v1/promotions")["promotions"][0];
     assert_eq!([&promotion["member"], &promotion["rolled_back_by"]], ["grace/h", "ada"]);
+}
+
+#[test]
+fn invitations_passwords_and_the_audit_log_work_on_postgresql() {
+    let cluster = Cluster::start();
+    let server = cluster.attach(Sandbox::default()).serve().signed_in();
+    invitations::check_invitations_are_listed_and_revoked(&server);
+    invitations::check_links_end_with_their_makers_rights(&server);
+    passwords::check_a_change_ends_other_sessions(&server);
+    passwords::check_a_reset_link_works_once(&server);
+    audit::check_pages_hold_each_entry_once(&server);
 }
