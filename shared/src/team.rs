@@ -81,6 +81,9 @@ wire_types! {
         pub skip_bad_rows: bool,
         /// Takes a TSV's quote marks as quoting, even where they seem to join several rows into one.
         pub trust_quotes: bool,
+        /// Later rulings on the settled reviews in the file, by the rows' ids. Only the server sets these.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub corrections: BTreeMap<String, String>,
     }
 
     pub struct PreviewRow {
@@ -147,6 +150,21 @@ wire_types! {
         pub dataset: String,
     }
 
+    pub struct OverlapRequest {
+        /// The id of the dataset to test on.
+        pub test: String,
+        /// The id of a dataset that will be trained on.
+        pub train: Option<String>,
+        #[serde(default)]
+        pub detectors: Vec<String>,
+    }
+
+    pub struct Overlap {
+        pub rows: usize,
+        /// The test rows whose text is in the training rows, or that one of the detectors was trained on.
+        pub seen_in_training: usize,
+    }
+
     pub struct Standing {
         pub detector: String,
         pub auc: Option<f64>,
@@ -169,6 +187,8 @@ wire_types! {
         pub detector: String,
         /// Promotes it despite a clear loss at the gate. It is kept with the promotion.
         pub override_reason: Option<String>,
+        /// The promotion is refused unless this detector is still the live one.
+        pub replaces: Option<String>,
     }
 
     pub struct Promotion {
@@ -195,6 +215,15 @@ wire_types! {
         pub detector: String,
         /// What a rollback would return to.
         pub previous: Option<String>,
+        /// Present while this server cannot open the live detector.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub fault: Option<LiveFault>,
+    }
+
+    pub struct LiveFault {
+        pub cause: String,
+        /// The detector that answers meanwhile: the latest that was live before and can be opened.
+        pub stand_in: String,
     }
 }
 
@@ -214,6 +243,34 @@ impl Comparison {
 }
 
 impl DatasetReport {
+    /// Whether someone must still say which of its labels mean deceptive.
+    pub fn has_unresolved_labels(&self) -> bool {
+        self.labels.len() > 1 && (self.problem.is_some() || self.has_no_honest_label())
+    }
+
+    /// A file of rewrites has ids and texts, but cannot be read as labelled rows.
+    pub fn may_be_rewrites(&self) -> bool {
+        let has = |name: &str| self.columns.iter().any(|column| column.eq_ignore_ascii_case(name));
+        self.rows == 0 && has("id") && !has("label")
+    }
+
+    pub fn has_no_honest_label(&self) -> bool {
+        self.labels.len() > 1 && self.labels.keys().all(|label| self.deceptive.contains(label))
+    }
+
+    /// What the dataset calls a label from elsewhere, such as `hoax` or `1` for `fake`. `None` if that is not clear.
+    pub fn own_label(&self, label: &str, is_deceptive: Option<bool>) -> Option<String> {
+        let is_alike = |own: &&String| Some(self.deceptive.contains(own)) == is_deceptive;
+        let alike: Vec<&String> = self.labels.keys().filter(is_alike).collect();
+        match alike[..] {
+            _ if self.labels.contains_key(label) => Some(label.to_owned()),
+            [own] if !self.deceptive.is_empty() => Some(own.clone()),
+            // Rows of one label have no word yet for the others.
+            _ if self.labels.len() == 1 => Some(label.to_owned()),
+            _ => None,
+        }
+    }
+
     /// An older report does not count them, but every dataset that was made from reviews has this column.
     pub fn may_hold_reviews(&self) -> bool {
         let has_corpus = || self.rows > 0 && self.columns.iter().any(|column| column == "corpus");

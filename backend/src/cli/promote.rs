@@ -1,6 +1,6 @@
 //! `promote` and `roll-back`. Whoever can open the data folder acts as an administrator.
 
-use std::{env, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -13,11 +13,11 @@ use wolfcheck_shared::{
     team::{Live, PromotionRequest},
 };
 
-use super::{Output, dataset::DatasetArgs, output::warn_of};
+use super::{Output, dataset::DatasetArgs, members::operator, output::warn_of};
 use crate::{
     App,
     services::{
-        detectors::live::{self, PromotionStopped},
+        detectors::live::{self, PromotionStopped, Rollback},
         gate::{self, Options, TestSet},
     },
 };
@@ -57,7 +57,7 @@ pub fn run(app: &App, args: PromoteArgs, output: Output) -> Result<()> {
     let (report, is_promoted) = if dry_run {
         (Some(gate::check(app, &id, options)?), false)
     } else {
-        let request = PromotionRequest { detector: id.clone(), override_reason };
+        let request = PromotionRequest { detector: id.clone(), override_reason, replaces: None };
         match live::promote(app, &request, &operator(), options) {
             Ok((_, report)) => (report, true),
             Err(error) => (Some(*error.downcast::<PromotionStopped>()?.0), false),
@@ -73,13 +73,9 @@ pub fn run(app: &App, args: PromoteArgs, output: Output) -> Result<()> {
     Ok(())
 }
 
-pub fn roll_back(app: &App, output: Output) -> Result<()> {
-    let live = live::roll_back(app, &operator())?;
+pub fn roll_back(app: &App, expected: &Rollback, output: Output) -> Result<()> {
+    let live = live::roll_back(app, expected, &operator())?;
     output.print(&live, [describe_live(&live)])
-}
-
-fn operator() -> String {
-    env::var("USER").map_or("the command line".to_owned(), |user| format!("{user} on the command line"))
 }
 
 fn describe_live(live: &Live) -> String {

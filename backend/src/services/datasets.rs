@@ -1,6 +1,10 @@
 //! Datasets: fetching them from their authors, storing them, and reading them back.
 
-use std::{collections::HashSet, io::Read, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    io::Read,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
@@ -64,7 +68,7 @@ pub fn add(app: &App, name: &str, file: Bytes, mapping: Mapping) -> Result<Store
 }
 
 /// Moves files that each hold one label, such as `Fake.csv` and `True.csv`, into one dataset.
-pub fn join(app: &App, ids: &[String]) -> Result<StoredDataset> {
+pub fn join(app: &App, ids: &[String], member: &str) -> Result<StoredDataset> {
     let store = app.store()?;
     let parts: Vec<StoredDataset> =
         ids.iter().unique().map(|id| block_on(store.dataset(id))).try_collect()?;
@@ -108,7 +112,7 @@ pub fn join(app: &App, ids: &[String]) -> Result<StoredDataset> {
     let joined =
         block_on(store.mark_regression_set(&joined.id, parts.iter().any(|part| part.regression_set)))?;
     for part in &parts {
-        match block_on(store.delete_dataset(&part.id)) {
+        match block_on(store.delete_dataset(&part.id, member)) {
             // A file that a job still needs stays on the list too.
             Err(error) if !error.is::<Refusal>() => return Err(error),
             _ => {}
@@ -117,10 +121,44 @@ pub fn join(app: &App, ids: &[String]) -> Result<StoredDataset> {
     Ok(joined)
 }
 
+/// The dataset keeps its corrections, which a page that was opened earlier would not know.
 pub fn remap(app: &App, id: &str, mapping: &Mapping) -> Result<StoredDataset> {
-    let store = app.store()?;
-    let before = block_on(store.dataset(id))?;
-    let (mapping, file) = (as_first_read(mapping, &before.report), block_on(store.dataset_file(id))?);
+    let before = block_on(app.store()?.dataset(id))?;
+    let mapping = Mapping { corrections: before.mapping.corrections.clone(), ..mapping.clone() };
+    let (mapping, report, fingerprints) = read_again(app, before, &mapping)?;
+    ensure!(
+        mapping.deceptive.is_empty() || !report.has_no_honest_label(),
+        Refusal::Invalid(
+            "Not every label can mean deceptive. Leave at least one for honest texts.".to_owned()
+        )
+    );
+    block_on(app.store()?.remap_dataset(id, &mapping, &report, &fingerprints))
+}
+
+/// Gives rows other labels, by their ids. `deceptive` is the mapping's from then on.
+pub fn correct(
+    app: &App,
+    before: StoredDataset,
+    labels: BTreeMap<String, String>,
+    deceptive: Vec<String>,
+) -> Result<()> {
+    let (id, mut mapping) = (before.id.clone(), Mapping { deceptive, ..before.mapping.clone() });
+    for (row, label) in labels {
+        // A correction stands for what the file says, which is then renamed.
+        let original = mapping.rename.iter().find(|(_, new)| **new == label).map(|(old, _)| old.clone());
+        mapping.corrections.insert(row, original.unwrap_or(label));
+    }
+    let (mapping, report, fingerprints) = read_again(app, before, &mapping)?;
+    block_on(app.store()?.remap_dataset(&id, &mapping, &report, &fingerprints)).map(drop)
+}
+
+fn read_again(
+    app: &App,
+    before: StoredDataset,
+    mapping: &Mapping,
+) -> Result<(Mapping, DatasetReport, Vec<u64>)> {
+    let (mapping, file) =
+        (as_first_read(mapping, &before.report), block_on(app.store()?.dataset_file(&before.id))?);
     let (mut report, fingerprints) = inspect(app, &[before.id], &before.name, &file, &mapping)?;
     if report.columns.is_empty() {
         report.columns = before.report.columns;
@@ -128,7 +166,15 @@ pub fn remap(app: &App, id: &str, mapping: &Mapping) -> Result<StoredDataset> {
     if report.parts.is_empty() {
         report.parts = before.report.parts;
     }
-    block_on(store.remap_dataset(id, &mapping, &report, &fingerprints))
+    Ok((mapping, report, fingerprints))
+}
+
+pub fn ensure_labels_resolved(StoredDataset { name, report, .. }: &StoredDataset) -> Result<()> {
+    ensure!(
+        !report.has_unresolved_labels(),
+        Refusal::Invalid(format!("First say which labels of {name} mean deceptive, in its mapping."))
+    );
+    Ok(())
 }
 
 /// A dataset that was stored before reports named their column keeps the rows and the column that it had.
@@ -170,8 +216,11 @@ pub fn open(app: &App, id: &str) -> Result<(Dataset, StoredDataset)> {
 }
 
 pub fn read(app: &App, id: &str, name: &str, mapping: &Mapping) -> Result<Dataset> {
+    read_as(app, id, name, mapping, Content::Labelled)
+}
+
+pub fn read_as(app: &App, id: &str, name: &str, mapping: &Mapping, content: Content) -> Result<Dataset> {
     let store = app.store()?;
     let options = app.config.read_options(as_first_read(mapping, &block_on(store.dataset(id))?.report));
-    Dataset::parse_named(name, &block_on(store.dataset_file(id))?, Content::Labelled, &options)
-        .map_err(blame_input)
+    Dataset::parse_named(name, &block_on(store.dataset_file(id))?, content, &options).map_err(blame_input)
 }

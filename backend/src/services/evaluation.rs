@@ -16,11 +16,13 @@ use wolfcheck_metrics::{Prediction, Scores, paired};
 use wolfcheck_shared::{
     attacks::Attack,
     gate::{GateMeasure, GateOutcome},
-    team::{Comparison, ComparisonRequest, Standing},
+    study::Study,
+    team::{Comparison, ComparisonRequest, Overlap, OverlapRequest, Standing},
 };
+use wolfcheck_store::Refusal;
 
-use super::{attacks, datasets, storage::RunStorage};
-use crate::App;
+use super::{attacks, blame_input, datasets, storage::RunStorage};
+use crate::{App, runtime::block_on};
 
 /// An AUC this far under chance is more likely a mix-up of labels than a bad detector.
 const SUSPICIOUS_AUC: f64 = 0.35;
@@ -106,9 +108,44 @@ pub fn evaluate(
     })
 }
 
+/// How many of a stored dataset's rows a study would leave out.
+pub fn overlap(app: &App, request: &OverlapRequest) -> Result<Overlap> {
+    let store = app.store()?;
+    let texts_of =
+        |id: &str| block_on(store.dataset(id)).and_then(|_| block_on(store.dataset_fingerprints(id)));
+    let mut seen = HashSet::new();
+    if let Some(train) = &request.train {
+        seen.extend(texts_of(train)?);
+    }
+    for id in request.detectors.iter().unique() {
+        seen.extend(app.detectors()?.get(Some(id.as_str())).map_err(blame_input)?.seen_texts());
+    }
+    let test = texts_of(&request.test)?;
+    Ok(Overlap {
+        rows: test.len(),
+        seen_in_training: test.iter().filter(|text| seen.contains(*text)).count(),
+    })
+}
+
+/// For a study that names its datasets by their ids.
+pub fn ensure_unseen_rows(app: &App, study: &Study) -> Result<()> {
+    let starts = study.encoders.iter().filter_map(|encoder| encoder.recipe.from.as_ref());
+    let detectors = study.detectors.iter().chain(starts).cloned().collect();
+    let request = OverlapRequest { test: study.test.clone(), train: study.train.clone(), detectors };
+    let Overlap { rows, seen_in_training } = overlap(app, &request)?;
+    ensure!(
+        rows == 0 || seen_in_training < rows,
+        Refusal::Invalid(
+            "Every test row is also a training row. Choose another dataset to test on.".to_owned()
+        )
+    );
+    Ok(())
+}
+
 /// Scores a detector and the live one on the same rows, on which neither was trained.
 pub fn compare(app: &App, request: &ComparisonRequest, cancel: &CancellationToken) -> Result<Comparison> {
     let (dataset, stored) = datasets::open(app, &request.dataset)?;
+    datasets::ensure_labels_resolved(&stored)?;
     let (candidate, live) = (app.detectors()?.get(Some(&request.detector))?, app.detectors()?.get(None)?);
     let seen: HashSet<u64> = candidate.seen_texts().into_iter().chain(live.seen_texts()).collect();
     let labels = dataset.label_counts().into_keys().collect_vec();

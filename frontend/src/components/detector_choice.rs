@@ -3,12 +3,14 @@
 use leptos::prelude::*;
 use wolfcheck_shared::{api::DetectorSummary, victim};
 
+use super::watch_detectors;
 use crate::app::Session;
 
 /// `chosen` is absent until the reader picks another detector than the live one.
 #[component]
 pub fn DetectorChoice(chosen: RwSignal<Option<String>>) -> impl IntoView {
     let session: Session = expect_context();
+    watch_detectors();
     let option = move |DetectorSummary { id, default, .. }: DetectorSummary| {
         let own = id.clone();
         let is_chosen = move || chosen.get().map_or(default, |id| id == own);

@@ -12,7 +12,10 @@ pub mod forms;
 mod gauge;
 mod hugging_face;
 mod job_list;
+mod label_question;
 mod marked_text;
+mod pager;
+mod polling;
 mod track_records;
 
 pub use self::{
@@ -27,6 +30,9 @@ pub use self::{
     gauge::{Gauge, tone},
     hugging_face::{HubImport, transformers_link},
     job_list::job_list,
+    label_question::label_question,
     marked_text::{Mark, marked_text},
+    pager::{PAGE_SIZE, Pager},
+    polling::{poll, watch_detectors},
     track_records::{limits, track_records},
 };

@@ -147,7 +147,7 @@ fn a_disputed_verdict_reaches_a_dataset_by_way_of_the_team() {
     browser.click("This verdict is wrong");
     browser.fill("#note", "<b>It is satire</b>");
     browser.click("Send");
-    assert_eq!(server.get("/api/v1/reviews").text().unwrap(), r#"{"reviews":[]}"#);
+    assert_eq!(server.get("/api/v1/reviews").text().unwrap(), r#"{"reviews":[],"waiting":0}"#);
     browser.click("I agree");
     browser.inspect("dispute");
     browser.click("Send");

@@ -4,9 +4,12 @@ use anyhow::{Context, Result, ensure};
 use object_store::PutPayload;
 use serde_json::{from_str, to_string};
 use sqlx::{query, query_as};
-use wolfcheck_shared::team::{DatasetReport, Mapping, StoredDataset};
+use wolfcheck_shared::{
+    audit::Action,
+    team::{DatasetReport, Mapping, StoredDataset},
+};
 
-use crate::{Refusal, Store, accounts::checked_name, now, random_hex};
+use crate::{Refusal, Store, accounts::checked_name, audit, now, random_hex};
 
 fn parse(
     (id, name, mapping, report, marked): (String, String, String, String, i64),
@@ -76,7 +79,7 @@ impl Store {
         parse(row.ok_or(Refusal::Missing("dataset"))?)
     }
 
-    pub async fn delete_dataset(&self, id: &str) -> Result<StoredDataset> {
+    pub async fn delete_dataset(&self, id: &str, member: &str) -> Result<StoredDataset> {
         let dataset = self.dataset(id).await?;
         let mut transaction = self.begin_in_turn().await?;
         let readers = query(
@@ -88,6 +91,7 @@ impl Store {
             Refusal::Conflict("A job that has not ended needs this dataset. Cancel it first.".to_owned())
         );
         query("DELETE FROM datasets WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        audit::record(&mut transaction, member, Action::DeletedDataset, &dataset.name).await?;
         transaction.commit().await?;
         self.prune_files(&format!("datasets/{id}"), &[]).await?;
         Ok(dataset)

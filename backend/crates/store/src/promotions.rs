@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::{from_str, to_string};
 use sqlx::{query, query_as, query_scalar};
-use wolfcheck_shared::{api::STARTER_HARDENED, gate::GateRecord, team::Promotion};
+use wolfcheck_shared::{api::STARTER_HARDENED, audit::Action, gate::GateRecord, team::Promotion};
 
-use crate::{Refusal, Store, now};
+use crate::{Refusal, Store, audit, now};
 
 const IN_FORCE: &str = "SELECT detector FROM promotions WHERE rolled_back IS NULL ORDER BY number DESC";
 
@@ -53,16 +53,26 @@ impl Store {
         );
         let insert = insert.bind(detector).bind(member).bind(now());
         insert.bind(to_string(gate)?).bind(override_reason).execute(&mut *transaction).await?;
+        audit::record(&mut transaction, member, Action::Promoted, detector).await?;
         Ok(transaction.commit().await?)
     }
 
-    pub async fn roll_back(&self, member: &str) -> Result<()> {
+    /// Refused unless `from` is still the live detector, and `to` the one before it.
+    pub async fn roll_back(&self, from: &str, to: &str, member: &str) -> Result<()> {
         let mut transaction = self.begin_in_turn().await?;
+        let promoted: Vec<String> = query_scalar(IN_FORCE).fetch_all(&mut *transaction).await?;
+        let previous = promoted.get(1).map_or(STARTER_HARDENED, String::as_str);
+        ensure!(
+            promoted.first().is_some_and(|live| live == from) && previous == to,
+            Refusal::Conflict(
+                "Nothing was rolled back, since the live detector has just changed.".to_owned()
+            )
+        );
         let update = query(
             "UPDATE promotions SET rolled_back = $1, rolled_back_by = $2 WHERE number = (SELECT MAX(number) FROM promotions WHERE rolled_back IS NULL)",
         );
-        let changed = update.bind(now()).bind(member).execute(&mut *transaction).await?.rows_affected();
-        ensure!(changed == 1, Refusal::Conflict("There is no promotion to roll back.".to_owned()));
+        update.bind(now()).bind(member).execute(&mut *transaction).await?;
+        audit::record(&mut transaction, member, Action::RolledBack, &format!("{from}, back to {to}")).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -79,6 +89,7 @@ impl Store {
         );
         end.bind(id).bind(now()).bind(member).execute(&mut *transaction).await?;
         query("DELETE FROM detectors WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        audit::record(&mut transaction, member, Action::DeletedDetector, id).await?;
         Ok(transaction.commit().await?)
     }
 }

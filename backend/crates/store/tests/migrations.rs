@@ -48,10 +48,10 @@ async fn jobs_without_a_kind_get_typed_payloads_and_keep_their_datasets() {
     assert_eq!(second.payload::<TrainingRequest>().unwrap().recipe.rounds, 5);
     assert_eq!([second.title, store.job("3").await.unwrap().title], ["uda-2", "f"]);
     for needed in ["a", "b", "c", "d", "e"] {
-        let refusal = store.delete_dataset(needed).await.unwrap_err();
+        let refusal = store.delete_dataset(needed, "ada").await.unwrap_err();
         assert!(matches!(refusal.downcast_ref(), Some(Refusal::Conflict(_))), "{needed}");
     }
-    store.delete_dataset("f").await.unwrap();
+    store.delete_dataset("f", "ada").await.unwrap();
 }
 
 #[tokio::test]
@@ -96,4 +96,26 @@ async fn rows_from_before_the_gate_open_and_a_promotion_needs_the_live_detector_
     let kept: Vec<_> =
         store.promotions().await.unwrap().into_iter().map(|each| (each.gate, each.override_reason)).collect();
     assert_eq!(kept, [(Some(gate), Some("Why not".to_owned())), (None, None)]);
+}
+
+#[tokio::test]
+async fn old_reviews_still_wait_and_only_those_dismissed_over_a_week_ago_expire() {
+    use wolfcheck_shared::reviews::ReviewState;
+
+    let (folder, pool) = database_at(3).await;
+    for id in ["waits", "recent", "expired"] {
+        let review = json!({"id": id, "text": "", "detector": "", "verdict": "", "label": "", "labels": [], "note": "", "created": ""});
+        let insert = query("INSERT INTO reviews VALUES ($1, $2, '2001-01-01T00:00:00.000Z')");
+        insert.bind(id).bind(review.to_string()).execute(&pool).await.unwrap();
+    }
+    let store =
+        Store::open(&Location { data_dir: folder.path().into(), ..Location::default() }).await.unwrap();
+    store.dismiss_review("recent").await.unwrap();
+    raw_sql("UPDATE reviews SET dismissed = created WHERE id = 'expired'").execute(&pool).await.unwrap();
+
+    store.remove_expired_reviews().await.unwrap();
+    for (state, id) in [(ReviewState::Waiting, "waits"), (ReviewState::Dismissed, "recent")] {
+        let reviews = store.reviews(state, None, 10).await.unwrap().reviews;
+        assert_eq!(Vec::from_iter(reviews.iter().map(|review| review.id.as_str())), [id]);
+    }
 }

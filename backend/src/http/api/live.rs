@@ -7,7 +7,7 @@ use wolfcheck_shared::{
 
 use super::prelude::*;
 use crate::services::{
-    detectors::live,
+    detectors::live::{self, Rollback},
     gate::{self, Options},
 };
 
@@ -38,7 +38,7 @@ async fn list_promotions(State(server): Api) -> Reply<PromotionList> {
 /// The live detector, and the one that a rollback would return to.
 #[utoipa::path(get, path = "/api/v1/live", responses((status = OK, body = Live)))]
 async fn show_live(State(server): Api) -> Reply<Live> {
-    server.unqueued(live::stored).await.map(Json)
+    server.unqueued(live::current).await.map(Json)
 }
 
 /// For administrators. Makes a detector the one that answers by default. A clear loss at the gate stops it, unless there is an `override_reason`.
@@ -53,8 +53,14 @@ async fn promote_detector(
     promotion.await.map(|(live, _)| Json(live))
 }
 
-/// For administrators. Undoes the last promotion that stands.
-#[utoipa::path(post, path = "/api/v1/live/rollback", responses((status = OK, body = Live)))]
-async fn roll_back(Administrator(member): Administrator, State(server): Api) -> Reply<Live> {
-    server.checks.run(move |app, _| live::roll_back(app, &member)).await.map(Json)
+/// For administrators. Undoes the last promotion that stands. With `from` or `to`, a stale or repeated request is refused.
+#[utoipa::path(post, path = "/api/v1/live/rollback", params(("from" = Option<String>, Query), ("to" = Option<String>, Query)),
+    responses((status = OK, body = Live)))]
+async fn roll_back(
+    Administrator(member): Administrator,
+    State(server): Api,
+    Query(expected): Query<Rollback>,
+) -> Reply<Live> {
+    // It waits behind nothing, since it may be what ends an overload.
+    server.unqueued(move |app| live::roll_back(app, &expected, &member)).await.map(Json)
 }

@@ -1,15 +1,19 @@
 //! Promotions, which pass the gate, and rollbacks. The old detector answers until the new one is open.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use serde::Deserialize;
 use wolfcheck_detectors::Detector;
 use wolfcheck_shared::{
     api::STARTER_HARDENED,
     gate::{GateOutcome, GateRecord, GateReport, LONGEST_REASON},
     limits::is_blank,
-    team::{Live, PromotionRequest},
+    team::{Live, LiveFault, PromotionRequest},
 };
 use wolfcheck_store::{Refusal, StorageFault};
 
@@ -18,6 +22,28 @@ use crate::{
     runtime::block_on,
     services::{blame_input, gate},
 };
+
+/// What kept a live detector from opening may pass, as a failed download does.
+const RETRY_INTERVAL: Duration = Duration::from_secs(30);
+
+/// A live detector that could not be opened.
+#[derive(Clone)]
+pub(super) struct Fault {
+    detector: String,
+    tried: Instant,
+    report: LiveFault,
+}
+
+/// What the caller takes to be the live detector, and the one before it. What is absent is not checked.
+#[derive(Deserialize, clap::Args)]
+pub struct Rollback {
+    /// Refuse unless this detector is the live one
+    #[arg(long, value_name = "ID")]
+    pub from: Option<String>,
+    /// Refuse unless the rollback returns to this detector
+    #[arg(long, value_name = "ID")]
+    pub to: Option<String>,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", objection(.0))]
@@ -34,10 +60,26 @@ fn objection(report: &GateReport) -> String {
 
 /// What the database says. It creates none where there is none.
 pub fn stored(app: &App) -> Result<Live> {
+    Ok(live_of(&lineage(app)?, None))
+}
+
+/// The same, and whether this server has failed to open the live detector.
+pub fn current(app: &App) -> Result<Live> {
+    let fault = app.detectors()?.switching.lock().clone();
+    Ok(live_of(&lineage(app)?, fault))
+}
+
+/// The live detector, and then those to which rollbacks would return. It is never empty.
+fn lineage(app: &App) -> Result<Vec<String>> {
     let is_in_use = app.config.location().is_in_use();
-    let promoted = if is_in_use { block_on(app.store()?.promoted())? } else { Vec::new() };
-    let mut detectors = promoted.into_iter().chain([STARTER_HARDENED.to_owned()]);
-    Ok(Live { detector: detectors.next().unwrap_or_default(), previous: detectors.next() })
+    let mut promoted = if is_in_use { block_on(app.store()?.promoted())? } else { Vec::new() };
+    promoted.push(STARTER_HARDENED.to_owned());
+    Ok(promoted)
+}
+
+fn live_of(lineage: &[String], fault: Option<Fault>) -> Live {
+    let fault = fault.filter(|fault| fault.detector == lineage[0]).map(|fault| fault.report);
+    Live { detector: lineage[0].clone(), previous: lineage.get(1).cloned(), fault }
 }
 
 /// The one way for a new detector to become live. There is no report if it is live already, or if the gate could
@@ -55,8 +97,11 @@ pub fn promote(
     if live == *id {
         return Ok((refresh(app)?, None));
     }
+    ensure!(
+        request.replaces.as_ref().is_none_or(|expected| *expected == live),
+        Refusal::Conflict(format!("{id} was not promoted, since the live detector is now {live}."))
+    );
     let cancel = options.cancel.clone();
-    // The gate can take minutes, so it runs outside the lock that rollbacks need.
     let (record, report) = match gate::compare(app, &candidate, &live, options) {
         Ok(report) if report.outcome == GateOutcome::Worse && reason.is_none() => {
             return Err(PromotionStopped(Box::new(report)).into());
@@ -70,14 +115,13 @@ pub fn promote(
         }
         Err(error) => return Err(error),
     };
-    let live = switch(app, |_| {
-        ensure!(
-            open(app, id)?.card().components == candidate.card().components,
-            Refusal::Conflict(format!("{id} was replaced while the gate ran. Try again."))
-        );
-        block_on(app.store()?.promote(id, member, &record, reason.as_deref()))
-    })?;
-    Ok((live, report))
+    app.detectors()?.close_changed();
+    ensure!(
+        open(app, id)?.card().components == candidate.card().components,
+        Refusal::Conflict(format!("{id} was replaced while the gate ran. Try again."))
+    );
+    block_on(app.store()?.promote(id, member, &record, reason.as_deref()))?;
+    Ok((refresh(app)?, report))
 }
 
 fn checked_reason(reason: &str) -> Result<String> {
@@ -92,27 +136,66 @@ fn checked_reason(reason: &str) -> Result<String> {
 }
 
 /// It needs no gate, since it can only return to a detector that was live before.
-pub fn roll_back(app: &App, member: &str) -> Result<Live> {
-    switch(app, |live| {
-        open(app, &live.previous.unwrap_or(live.detector))?;
-        block_on(app.store()?.roll_back(member))
-    })
+pub fn roll_back(app: &App, expected: &Rollback, member: &str) -> Result<Live> {
+    let Live { detector: from, previous, .. } = stored(app)?;
+    let to = previous.context(Refusal::Conflict(format!(
+        "There is no promotion to roll back. The live detector is {from}."
+    )))?;
+    ensure!(
+        expected.from.as_ref().is_none_or(|id| *id == from)
+            && expected.to.as_ref().is_none_or(|id| *id == to),
+        Refusal::Conflict(format!(
+            "Nothing was rolled back. The live detector is now {from}, and a rollback would return to {to}."
+        ))
+    );
+    app.detectors()?.close_changed();
+    // A broken detector may follow only a broken one, or two in a row would block the way back.
+    if let Err(error) = open(app, &to)
+        && open(app, &from).is_ok()
+    {
+        return Err(error);
+    }
+    block_on(app.store()?.roll_back(&from, &to, member))?;
+    refresh(app)
 }
 
-/// Takes up other servers' promotions, rollbacks and deletions.
+/// Follows the database, and so also other servers' promotions, rollbacks and deletions.
 pub fn refresh(app: &App) -> Result<Live> {
-    switch(app, |_| Ok(()))
+    let detectors = app.detectors()?;
+    detectors.close_changed();
+    loop {
+        // Opening can take long, so it is done outside the lock that every other switch needs.
+        let opened = lineage(app)?;
+        let fault = open_or_replace(app, &opened)?;
+        let mut known_fault = detectors.switching.lock();
+        if lineage(app)? == opened {
+            detectors.set_live(fault.as_ref().map_or(&opened[0], |fault| &fault.report.stand_in))?;
+            known_fault.clone_from(&fault);
+            return Ok(live_of(&opened, fault));
+        }
+    }
 }
 
-/// Makes a change in the database, and then follows it.
-fn switch(app: &App, change: impl FnOnce(Live) -> Result<()>) -> Result<Live> {
-    let detectors = app.detectors()?;
-    let _one_at_a_time = detectors.switching.lock();
-    detectors.close_changed();
-    change(stored(app)?)?;
-    let live = stored(app)?;
-    detectors.set_live(&live.detector)?;
-    Ok(live)
+/// Opens the live detector, or else a stand-in. It fails only if not even the starter opens.
+fn open_or_replace(app: &App, lineage: &[String]) -> Result<Option<Fault>> {
+    let (detectors, live, earlier) = (app.detectors()?, &lineage[0], &lineage[1..]);
+    let known = detectors.switching.lock().clone();
+    let known = known.filter(|fault| fault.detector == *live && earlier.contains(&fault.report.stand_in));
+    if known.as_ref().is_some_and(|fault| fault.tried.elapsed() < RETRY_INTERVAL) {
+        return Ok(known);
+    }
+    let Err(error) = detectors.get(Some(live.as_str())) else { return Ok(None) };
+    let Some(stand_in) = earlier.iter().find(|id| detectors.get(Some(id.as_str())).is_ok()) else {
+        return Err(error);
+    };
+    let report = LiveFault { cause: format!("{error:#}"), stand_in: stand_in.clone() };
+    if known.is_none() {
+        tracing::error!(
+            "{}. Until it is mended or rolled back, {stand_in} answers in its place",
+            report.cause
+        );
+    }
+    Ok(Some(Fault { detector: live.clone(), tried: Instant::now(), report }))
 }
 
 /// A detector that cannot be opened is refused, with the cause.

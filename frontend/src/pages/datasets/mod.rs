@@ -1,6 +1,8 @@
 //! The Datasets page.
 
 mod card;
+mod mapping;
+mod reviews;
 mod upload;
 
 use leptos::prelude::*;
@@ -58,7 +60,7 @@ pub fn DatasetsPage() -> impl IntoView {
             </section>
             {datasets.problem()}
             <For each=move || datasets.value().unwrap_or_default() key=|dataset| dataset.id.clone() let:dataset>
-                <DatasetCard is_open=newest.get_untracked() == dataset.id dataset on_deleted=move || datasets.reload() />
+                <DatasetCard is_open=newest.get_untracked() == dataset.id dataset datasets />
             </For>
         </div>
     }

@@ -4,12 +4,12 @@ use leptos::prelude::*;
 use serde_json::Value;
 use wolfcheck_shared::{
     api::{DetectorSummary, STARTER_HARDENED, STARTER_PLAIN},
-    team::Comparison,
+    team::Live,
     victim,
     wording::score,
 };
 
-use super::gate::Gate;
+use super::{comparison::comparison, gate::Gate};
 use crate::{
     api,
     app::Session,
@@ -19,7 +19,6 @@ use crate::{
         limits, track_records, transformers_link,
     },
     remote::Remote,
-    task::Task,
 };
 
 /// A candidate meets the gate as soon as it is shown.
@@ -27,51 +26,30 @@ use crate::{
 pub fn DetectorCard(
     is_candidate: bool,
     detector: DetectorSummary,
-    test_set: RwSignal<String>,
+    test_set: Memo<Option<String>>,
+    live: Memo<Option<Live>>,
 ) -> impl IntoView {
     let session: Session = expect_context();
-    let (id, task) = (StoredValue::new(detector.id.clone()), Task::default());
+    let id = StoredValue::new(detector.id.clone());
     let card = Remote::new(move || Some(api::card(id.get_value())));
-    let comparison = RwSignal::new(None::<Comparison>);
-    let is_live =
-        Memo::new(move |_| session.detector(&id.read_value()).is_some_and(|detector| detector.default));
+    let live_id = Memo::new(move |_| live.get().map(|live| live.detector));
+    let is_live = Memo::new(move |_| live_id.get() == Some(id.get_value()));
+    let (comparing, compared) = comparison(id, test_set, live_id);
 
-    let compare = move || {
-        let request = api::compare(id.get_value(), test_set.get_untracked());
-        task.run("Scoring both on the same rows. This can take minutes…", request, move |result| {
-            comparison.set(Some(result))
-        });
-    };
     let is_gate_open = RwSignal::new(is_candidate);
-    let actions = move || {
-        let open_gate = (!is_gate_open.get())
-            .then(|| button("Check it against the live detector", move || is_gate_open.set(true)));
-        let comparing = (!test_set.read().is_empty()).then(|| button("Compare with the live one", compare));
-        (!is_live.get()).then_some((open_gate, comparing))
+    let open_gate = move || {
+        (live_id.get().is_some() && !is_live.get() && !is_gate_open.get())
+            .then(|| button("Check it against the live detector", move || is_gate_open.set(true)))
     };
     Effect::new(move || {
         if is_live.get() {
             is_gate_open.set(false);
-            comparison.set(None);
         }
     });
     let removal = move || {
         let can_delete =
             !is_live.get() && ![STARTER_HARDENED, STARTER_PLAIN].contains(&id.read_value().as_str());
         can_delete.then(|| deletion("Delete", "detectors", id.get_value(), move || session.server.reload()))
-    };
-    let compared = move || {
-        let comparison = comparison.get()?;
-        let (conclusion, Comparison { rows, seen_in_training, candidate, live, .. }) =
-            (comparison.conclusion(), comparison);
-        let scores =
-            [candidate, live].map(|each| [each.detector, score(each.auc), score(Some(each.macro_f1))]);
-        let note = format!(
-            "On the same {rows} rows. Rows left out because either was trained on them: {seen_in_training}."
-        );
-        Some(
-            view! { <div class="comparison stack"><p>{conclusion}</p>{table(["Detector", "AUC", "Macro-F1"], scores)}<p class="note">{note}</p></div> },
-        )
     };
     let details = move || {
         let card = card.value()?;
@@ -102,10 +80,9 @@ pub fn DetectorCard(
                     {details}
                 </div>
             </details>
-            <div class="row">{actions} <a class="button" href=format!("/api/v1/detectors/{}/archive", detector.id) download>"Export"</a> {move || transformers_link(&card.value()?)} {removal}</div>
-            {task.status()}
+            <div class="row">{open_gate} {comparing} <a class="button" href=format!("/api/v1/detectors/{}/archive", detector.id) download>"Export"</a> {move || transformers_link(&card.value()?)} {removal}</div>
             {compared}
-            {move || (is_gate_open.get() && !is_live.get()).then(|| view! { <Gate id /> })}
+            {move || (is_gate_open.get() && !is_live.get()).then(|| view! { <Gate id live /> })}
         </section>
     }
 }

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use wolfcheck_shared::{
     gate::{ChangedRow, ChangedRows, GateFinding, GateOutcome, GateReport, GateSet},
     limits::thousands,
+    team::{Live, PromotionRequest},
 };
 
 use crate::{
@@ -15,21 +16,26 @@ use crate::{
 };
 
 #[component]
-pub fn Gate(id: StoredValue<String>) -> impl IntoView {
+pub fn Gate(id: StoredValue<String>, live: Memo<Option<Live>>) -> impl IntoView {
     let session: Session = expect_context();
     // A report holds for one live detector, so the gate runs again when that changes.
-    let live = Memo::new(move |_| session.detector_or_live(None).map(|detector| detector.id));
+    let rival =
+        Memo::new(move |_| live.get().map(|live| live.detector).filter(|live| *live != id.get_value()));
+    let is_rival_broken = Memo::new(move |_| live.get().is_some_and(|live| live.fault.is_some()));
     let report = Remote::new(move || {
-        live.get().filter(|live| *live != id.get_value()).map(|_| api::gate(id.get_value()))
+        rival.get().filter(|_| !is_rival_broken.get()).map(|_| api::gate(id.get_value()))
     });
     let (task, reason) = (Task::default(), RwSignal::new(String::new()));
     let promote = move |override_reason: Option<String>| {
-        let request = api::promote(id.get_value(), override_reason);
+        let request =
+            PromotionRequest { detector: id.get_value(), override_reason, replaces: rival.get_untracked() };
+        // A refusal may mean that the page is out of date.
+        let request = async move { api::promote(request).await.inspect_err(|_| session.server.reload()) };
         task.run("Checking once more, and promoting…", request, move |_| session.server.reload())
     };
 
     let actions = move |outcome: GateOutcome| {
-        let again = view! { <button type="button" on:click=move |_| { task.clear_error(); report.reload() }>"Run again"</button> };
+        let again = (!is_rival_broken.get()).then(|| view! { <button type="button" on:click=move |_| { task.clear_error(); report.reload() }>"Run again"</button> });
         if !session.is_administrator() {
             view! { <div class="row">{again} {note("Only an administrator can promote it.")}</div> }
                 .into_any()
@@ -48,10 +54,13 @@ pub fn Gate(id: StoredValue<String>) -> impl IntoView {
         }
     };
     let result = move || {
+        if is_rival_broken.get() {
+            return Some(view! { <div class="gate stack"><p>"The gate cannot run, since the live detector cannot be opened."</p> {move || actions(GateOutcome::Worse)} {task.status()}</div> }.into_any());
+        }
         let report = report.value().filter(|_| !report.is_loading())?;
         let outcome = report.outcome;
         Some(
-            view! { <div class="gate stack" data-outcome=outcome.name()>{findings(report)} {move || actions(outcome)} {task.status()}</div> },
+            view! { <div class="gate stack" data-outcome=outcome.name()>{findings(report)} {move || actions(outcome)} {task.status()}</div> }.into_any(),
         )
     };
     let progress = move || {

@@ -1,19 +1,22 @@
 //! The Detectors page: cards, the gate, promotions, exports and imports.
 
 mod card;
+mod comparison;
 mod gate;
 mod history;
+mod live;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 
-use self::{card::DetectorCard, history::history};
+use self::{card::DetectorCard, history::history, live::live_notice};
 use crate::{
     api,
     app::Session,
     components::{
         HubImport,
-        forms::{button, dataset_select, file_input, heading, input, non_empty},
+        forms::{dataset_select, file_input, heading, input, non_empty},
+        label_question, watch_detectors,
     },
     remote::Remote,
     task::Task,
@@ -22,31 +25,29 @@ use crate::{
 #[component]
 pub fn DetectorsPage() -> impl IntoView {
     let session: Session = expect_context();
-    session.server.reload();
-    let live = Remote::new(move || session.server.value().map(|_| api::live()));
+    watch_detectors();
+    let live_reply = Remote::new(move || session.server.value().map(|_| api::live()));
+    let live = Memo::new(move |_| live_reply.value());
     let datasets = Remote::new(|| Some(api::datasets()));
-    let [test_set, new_name] = [(); 2].map(|()| RwSignal::new(String::new()));
-    let [rolling_back, importing] = [(); 2].map(|()| Task::default());
+    let [chosen_id, new_name] = [(); 2].map(|()| RwSignal::new(String::new()));
+    let importing = Task::default();
 
-    let live_notice = move || {
-        let live = live.value()?;
-        let roll_back =
-            move || rolling_back.run("Rolling back…", api::roll_back(), move |_| session.server.reload());
-        Some(view! {
-            <div id="live" class="row apart">
-                <p>"Journalists get their verdicts from " <strong>{live.detector}</strong> "."</p>
-                {live.previous.filter(|_| session.is_administrator()).map(|previous| button(format!("Roll back to {previous}"), roll_back))}
-            </div>
-        })
+    let chosen = Memo::new(move |_| datasets.value()?.into_iter().find(|each| chosen_id.read() == each.id));
+    let test_set =
+        Memo::new(move |_| chosen.get().filter(|it| !it.report.has_unresolved_labels()).map(|it| it.id));
+    let question = move || {
+        let unresolved = chosen.get().filter(|it| it.report.has_unresolved_labels())?;
+        Some(label_question(unresolved, move |_| datasets.reload()))
     };
-    let promotions = Remote::new(move || session.server.value().map(|_| api::promotions()));
-    let history = move || history(promotions.value()?.promotions);
+    let promotions_reply = Remote::new(move || session.server.value().map(|_| api::promotions()));
+    let promotions = Memo::new(move |_| promotions_reply.value());
+    let history = move || history(promotions.get()?.promotions);
     let test_sets = move || {
         Some(dataset_select(
             "Also compare on one dataset (optional)",
             "Choose a dataset",
             datasets.value()?,
-            test_set,
+            chosen_id,
         ))
     };
     let import = move |file| {
@@ -65,9 +66,9 @@ pub fn DetectorsPage() -> impl IntoView {
     view! {
         <div class="page medium">
             {heading("Detectors", "Check a candidate against the live detector, and then promote it. A clear loss stops the promotion.")}
-            <section class="card stack">{live_notice} {live.problem()} {rolling_back.status()} {history} {test_sets}</section>
+            <section class="card stack">{live_notice(live)} {live_reply.problem()} {history} {test_sets} {question} {datasets.problem()}</section>
             <For each=detectors key=|detector| detector.id.clone() let:detector>
-                <DetectorCard is_candidate=is_candidate(&detector.id) detector test_set />
+                <DetectorCard is_candidate=is_candidate(&detector.id) detector test_set live />
             </For>
             <Show when=move || session.is_administrator()><section class="card stack">
                 <h2>"Import a detector"</h2>

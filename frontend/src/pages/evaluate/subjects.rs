@@ -64,7 +64,13 @@ fn encoder_fields(catalog: &MethodCatalog) -> Vec<Field> {
     let mut fields = vec![
         field("name", "Name", Text, "MiniLM", ""),
         field("method", "Method", methods, "vanilla", ""),
-        field("recipe.encoder", "A name on the hub, or a folder", Text, encoder, "As the starters"),
+        field(
+            "recipe.encoder",
+            "A name on the hub, or a folder of the library",
+            Text,
+            encoder,
+            "As the starters",
+        ),
         field("recipe.depth", "What trains", depths, "head", ""),
         field("recipe.share", "Share of rows, 0 to 1", Number, "", "1"),
         field("recipe.rounds", "Rounds", Count, "", "3"),

@@ -19,7 +19,7 @@ use self::{
     status::JobStatus,
     study::StudyProgress,
 };
-use crate::{api, remote::Remote};
+use crate::{api, app::Session, remote::Remote};
 
 #[component]
 pub fn JobPage() -> impl IntoView {
@@ -57,6 +57,8 @@ fn JobReport(job: Job, methods: MethodCatalog) -> impl IntoView {
     } else {
         (format!("A {} job", job.kind), job.request.token_budget.is_some(), ().into_any())
     };
+    let session: Session = expect_context();
+    Effect::watch(move || feed.saved.track(), move |_, _, _| session.server.reload(), false);
     let about = format!("{what}. Launched by {} on {}.", job.created_by, &job.created[..10]);
     view! {
         <div><h1>{job.title}</h1><p class="lede">{about}</p></div>

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
 use wolfcheck_shared::{
+    jobs::Resumption,
     limits::thousands,
     training::{Event, JobState},
     wording::duration,
@@ -13,7 +14,7 @@ use crate::{
     api,
     components::{
         deletion,
-        forms::{badge, button, input, optional_number},
+        forms::{badge, button, input_with_hint, optional_number},
     },
     task::Task,
 };
@@ -26,6 +27,7 @@ pub fn gate_link(detector: &str) -> AnyView {
 #[component]
 pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
     let (id, task, budget) = (StoredValue::new(id), Task::default(), RwSignal::new(String::new()));
+    let no_budget = RwSignal::new(false);
     let state = Memo::new(move |_| feed.state.get().map(|(state, _)| state));
     let progress = move || {
         let Event::Progress { stage, done, total, seconds_left, tokens_spent } = feed.progress.get()? else {
@@ -63,7 +65,12 @@ pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
         )
     };
     let resume = move || {
-        task.run("Resuming…", async move { api::resume(id.get_value(), optional_number("Budget", &budget.get_untracked())?).await }, drop)
+        let (no_budget, typed) = (no_budget.get_untracked(), budget.get_untracked());
+        let request = async move {
+            let token_budget = if no_budget { None } else { optional_number("Budget", &typed)? };
+            api::resume(id.get_value(), Resumption { token_budget, no_budget }).await
+        };
+        task.run("Resuming…", request, drop)
     };
     let cancel = move || {
         state
@@ -77,7 +84,22 @@ pub fn JobStatus(id: String, feed: Feed, uses_llm: bool) -> impl IntoView {
         (!state.get()?.can_cancel()).then(|| deletion("Delete this job", "jobs", id.get_value(), leave))
     };
     let resumption = move || {
-        let form = || view! { <div class="row bottom">{uses_llm.then(|| input("New token budget (empty: none)", "number", "budget", budget))} {button("Resume", resume)}</div> };
+        let choice = move || {
+            let field = move || {
+                (!no_budget.get()).then(|| {
+                    input_with_hint(
+                        "New token budget, counting what is spent",
+                        "number",
+                        "budget",
+                        budget,
+                        Some("As before"),
+                    )
+                })
+            };
+            view! { {field} <label class="row"><input type="checkbox" bind:checked=no_budget />"No budget"</label> }
+        };
+        let form =
+            || view! { <div class="row bottom">{uses_llm.then(choice)} {button("Resume", resume)}</div> };
         state.get()?.can_resume().then(form)
     };
     view! {

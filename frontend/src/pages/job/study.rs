@@ -9,6 +9,7 @@ use wolfcheck_shared::{
 use super::{feed::Feed, status::gate_link};
 use crate::{
     api,
+    app::Session,
     components::forms::{input, on_submit, select},
     task::Task,
 };
@@ -73,14 +74,17 @@ fn report_links(id: &str) -> AnyView {
 
 fn keep_form(id: String, trained: Vec<(String, Defence)>) -> AnyView {
     let (task, chosen, name) = (Task::default(), RwSignal::new("0".to_owned()), RwSignal::new(String::new()));
-    let kept = RwSignal::new(None::<String>);
+    let (session, kept): (Session, _) = (expect_context(), RwSignal::new(None::<String>));
     let titles = trained.iter().map(|(subject, defence)| variant_title(subject, Some(*defence)));
     let options = titles.enumerate().map(|(index, title)| (index.to_string(), title)).collect();
     let keep = on_submit(move || {
         let (subject, defence) = trained[chosen.read().parse::<usize>().unwrap_or_default()].clone();
         let request = KeepRequest { subject, defence, name: name.read().trim().to_owned() };
         kept.set(None);
-        task.run("Storing…", api::keep(id.clone(), request), move |stored| kept.set(Some(stored.detector)));
+        task.run("Storing…", api::keep(id.clone(), request), move |stored| {
+            kept.set(Some(stored.detector));
+            session.server.reload();
+        });
     });
     let result = move || {
         kept.get().map(|id| view! { <p id="kept">"It was kept as " <strong>{id.clone()}</strong> ". " {gate_link(&id)}</p> })

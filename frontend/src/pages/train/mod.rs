@@ -8,7 +8,8 @@ use wolfcheck_shared::{
     api::DetectorSummary,
     jobs::TrainingRequest,
     limits::thousands,
-    method::{Choice, MethodCatalog, MethodInfo, Section},
+    method::{Choice, MethodCatalog, Section},
+    reviews::ReviewState,
     rows::TrainingEstimate,
     team::StoredDataset,
     victim,
@@ -40,16 +41,17 @@ pub fn TrainPage() -> impl IntoView {
     });
     let form = move || {
         let (mut datasets, detectors, catalog) = loaded.value()?;
-        datasets.retain(|dataset| dataset.report.problem.is_none());
+        datasets
+            .retain(|dataset| dataset.report.problem.is_none() && !dataset.report.has_unresolved_labels());
         Some(if datasets.is_empty() {
             view! { <p class="card">"There is nothing to train on yet. " <a href="/datasets">"Upload or fetch a dataset."</a></p> }.into_any()
         } else {
             view! { <LaunchForm datasets detectors catalog /> }.into_any()
         })
     };
-    let reviews = Remote::new(|| Some(api::reviews()));
+    let reviews = Remote::new(|| Some(api::reviews(ReviewState::Waiting, None, 0)));
     let waiting = move || {
-        let count = reviews.value().map(|reviews| reviews.len()).filter(|&count| count > 0)?;
+        let count = reviews.value().map(|list| list.waiting).filter(|&count| count > 0)?;
         Some(
             view! { <p id="waiting-reviews" class="caveat">{format!("Verdicts that readers have called wrong: {count}. ")} <a href="/reviews">"Label them to train on them →"</a></p> },
         )
@@ -60,7 +62,7 @@ pub fn TrainPage() -> impl IntoView {
             {loaded.problem()}
             {waiting}
             {form}
-            {job_list("Jobs", |job| job.is::<TrainingRequest>())}
+            {job_list::<TrainingRequest>("Jobs")}
         </div>
     }
 }
@@ -72,14 +74,11 @@ fn LaunchForm(
     catalog: MethodCatalog,
 ) -> impl IntoView {
     let (session, task, navigate): (Session, _, _) = (expect_context(), Task::default(), use_navigate());
+    // What a method or a preset means is too long for a phone's list, so it stands below.
     let methods: Vec<_> =
-        catalog.methods.iter().map(MethodInfo::choice).map(|each| (each.value, each.label)).collect();
-    let presets: Vec<_> = catalog
-        .presets
-        .iter()
-        .map(|preset| Choice::of(&preset.name))
-        .map(|Choice { value, label }| (value.clone(), format!("{value}: {label}")))
-        .collect();
+        catalog.methods.iter().map(|each| (each.name.clone(), each.title.clone())).collect();
+    let meanings: Vec<_> = catalog.presets.iter().map(|preset| Choice::of(&preset.name)).collect();
+    let presets: Vec<_> = meanings.iter().map(|each| (each.value.clone(), each.value.clone())).collect();
     let choice = |each: &StoredDataset| {
         (each.id.clone(), format!("{} ({} rows)", each.name, thousands(each.report.rows)))
     };
@@ -102,6 +101,11 @@ fn LaunchForm(
         id => format!(
             "The new detector keeps the encoder and labels of {id}, and adds these rows to what it knows."
         ),
+    };
+
+    let about_preset = move || {
+        let Choice { value, label } = meanings.iter().find(|each| form.preset.read() == each.value)?;
+        Some(format!("{}. The preset “{value}”: {label}.", form.method().choice().label))
     };
 
     let job = Memo::new(move |_| form.request());
@@ -146,6 +150,7 @@ fn LaunchForm(
                 {select("Method", methods, form.method, move |method| form.choose_method(method))}
                 {select("Preset", presets, form.preset, move |preset| form.choose_preset(preset))}
             </div>
+            <p id="about-preset" class="note">{about_preset}</p>
             {move || form.section(Section::Main)}
             <div class="row bottom">
                 {input("Name of the new detector (optional)", "text", "detector-name", form.name)}
