@@ -9,6 +9,8 @@ use crate::{recipe::Recipe, study::Study, team::Mapping, training::JobState};
 pub trait JobPayload: Serialize + DeserializeOwned {
     /// Stored with each job, so it must never change.
     const KIND: &'static str;
+    /// Whether the job's title is the id of a detector that it makes, and so is reserved for it.
+    const MAKES_DETECTOR: bool = false;
 }
 
 wire_types! {
@@ -54,18 +56,34 @@ wire_types! {
         pub created_by: String,
     }
 
-    pub struct JobList {
-        pub jobs: Vec<Job>,
+    /// Asks for one page of jobs.
+    #[derive(Default)]
+    pub struct JobQuery {
+        pub kind: Option<String>,
+        /// The `next` of the page before.
+        pub before: Option<String>,
+        pub limit: Option<usize>,
     }
 
+    pub struct JobList {
+        pub jobs: Vec<Job>,
+        /// Give it as `before` for the older jobs. Absent on the last page.
+        pub next: Option<String>,
+    }
+
+    #[derive(Default)]
     pub struct Resumption {
-        /// The job's new budget, counting what it has spent. There is none when this is absent.
+        /// The job's new budget, counting what it has spent. It keeps the one that it has when this is absent.
         pub token_budget: Option<u64>,
+        /// Takes the job's budget away.
+        #[serde(default)]
+        pub no_budget: bool,
     }
 }
 
 impl JobPayload for TrainingRequest {
     const KIND: &'static str = "training";
+    const MAKES_DETECTOR: bool = true;
 }
 
 impl JobPayload for StudyRequest {

@@ -222,6 +222,7 @@ fn a_run_without_a_usable_rewrite_fails_early_and_shows_the_replies() {
         llm.ledger().script.extend(vec![(200, saying(json!("I won't restyle this piece."))); 1_000]);
         let train = format!("train --method {method} --train train.csv --candidates 2 --probe 4 --name mine");
         sandbox.check_fails(&train, "None of the rewrites was usable");
+        llm.ledger().requests.clear();
         sandbox.check_fails(&train, "\n“I won't restyle this piece.” (The LLM refused.)");
         sandbox.check_fails("detectors mine", "mine");
         // There are 60 rows to validate and over 200 to rewrite.

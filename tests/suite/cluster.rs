@@ -77,7 +77,7 @@ fn a_team_moves_to_several_machines_where_a_study_spreads_over_the_workers() {
     let (cluster, llm) = (Cluster::start(), MockLlm::start());
     let with_library = || {
         let sandbox = team_sandbox(&llm);
-        materials::write(&sandbox.path("data/library"));
+        materials::write(&sandbox.path(""));
         sandbox
     };
     let alone = with_library().serve().signed_in();
@@ -90,7 +90,7 @@ fn a_team_moves_to_several_machines_where_a_study_spreads_over_the_workers() {
 
     let study = |server: &Server| {
         let [train, test] = ["train.csv", "test.csv"].map(|name| {
-            let file = fs::read(server.sandbox.path("data/library").join(name)).unwrap();
+            let file = fs::read(server.sandbox.path(name)).unwrap();
             server.upload(&format!("/api/v1/datasets?name={name}"), file).json::<Value>().unwrap()["id"]
                 .clone()
         });

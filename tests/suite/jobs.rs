@@ -1,5 +1,11 @@
 //! Jobs through the queue, and what becomes of their detectors.
 
+mod identity;
+mod library;
+mod lists;
+mod names;
+mod outages;
+
 use std::{
     collections::HashSet,
     fs,
@@ -45,10 +51,12 @@ impl Socket {
     }
 }
 
+/// Its library is the whole sandbox, and holds a tiny `encoder`.
 pub fn team_sandbox(llm: &MockLlm) -> Sandbox {
     let sandbox = llm.attach(Sandbox::default());
     TINY_ENCODER.write(&sandbox.path("encoder")).unwrap();
-    sandbox
+    let library = sandbox.path("");
+    sandbox.with("WOLFCHECK_STUDY_LIBRARY", library.to_str().unwrap())
 }
 
 pub fn upload(server: &Server, rows: std::ops::Range<usize>) -> Value {
@@ -56,7 +64,7 @@ pub fn upload(server: &Server, rows: std::ops::Range<usize>) -> Value {
 }
 
 pub fn launch(server: &Server, depth: &str, token_budget: Option<u64>) -> String {
-    let recipe = json!({"encoder": server.sandbox.path("encoder"), "depth": depth, "rounds": 3, "candidates": 3, "probe": 4, "select": 2, "rewrite_rows": 6, "judge": "llm"});
+    let recipe = json!({"encoder": "encoder", "depth": depth, "rounds": 3, "candidates": 3, "probe": 4, "select": 2, "rewrite_rows": 6, "judge": "llm"});
     let job = server.post(
         "/api/v1/jobs",
         json!({"dataset": upload(server, 0..30), "recipe": recipe, "token_budget": token_budget}),
@@ -67,6 +75,10 @@ pub fn launch(server: &Server, depth: &str, token_budget: Option<u64>) -> String
 pub fn watch(server: &Server, job: &str, after: usize) -> Socket {
     let token = server.post("/api/v1/tokens", json!({"name": "watcher"}));
     Socket::open(server, &format!("{job}/events?after={after}"), token["secret"].as_str())
+}
+
+pub fn path_of(job: &Value) -> String {
+    format!("/api/v1/jobs/{}", job["id"].as_str().unwrap())
 }
 
 pub fn is_finished(event: &Value) -> bool {
@@ -152,16 +164,20 @@ fn jobs_queue_pause_cancel_and_resume() {
     );
     watch(&server, &second, 0).until(|event| event["state"] == "paused");
 
-    server.post(&format!("{first}/resume"), json!({}));
+    check_error(server.send(&format!("{first}/resume"), &json!({})), 422, "invalid", "larger budget");
+    server.post(&format!("{first}/resume"), json!({"token_budget": 1_000_000}));
     let mut socket = watch(&server, &first, paused.len());
     socket.until(|event| event["type"] == "round");
     assert_eq!(server.post(&format!("{first}/cancel"), json!(null))["state"], "cancelled");
     socket.until(|event| event["state"] == "cancelled");
-    server.post(&format!("{first}/resume"), json!({}));
+    assert_eq!(server.post(&format!("{first}/resume"), json!({}))["request"]["token_budget"], 1_000_000);
     assert_eq!(socket.until(is_finished)[0]["state"], "queued");
     check_error(server.send(&format!("{first}/cancel"), &json!(null)), 409, "conflict", "finished");
     let requests = llm.ledger().requests.clone();
     assert_eq!(requests.iter().map(Value::to_string).collect::<HashSet<_>>().len(), requests.len());
+
+    let lifted = server.post(&format!("{second}/resume"), json!({"no_budget": true}));
+    assert_eq!(lifted["request"]["token_budget"], Value::Null);
 
     let refused = |job| server.send("/api/v1/jobs", &job);
     check_error(refused(json!({"dataset": "none"})), 404, "not_found", "dataset");

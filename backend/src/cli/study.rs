@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
+use tokio_util::sync::CancellationToken;
 use wolfcheck_datasets::Content;
 use wolfcheck_experiments::{
     ClassifierClient, REPORT_FILES, SingleWorker, StudyFolder, estimate_cost, read_study,
@@ -23,7 +24,7 @@ use super::{
 use crate::{
     App, runtime,
     services::{
-        detectors,
+        names,
         storage::{RunStorage, prepare_folder},
         studies::{self, StudyContext},
         training::open_start,
@@ -58,9 +59,10 @@ pub struct StudyArgs {
 
 pub fn run(app: &App, args: StudyArgs, output: Output) -> Result<()> {
     let study = args.read().with_context(|| format!("Could not use {}", args.file.display()))?;
+    let mut reservations = Vec::new();
     for request in &args.keep {
         study.check_keep(request).map_err(|reason| anyhow!(reason))?;
-        detectors::prepare(app, Some(&request.name))?;
+        reservations.push(names::reserve(app, &request.name)?);
     }
     let folder_of = |file: &Path| file.parent().unwrap_or(file).to_owned();
     let folder = args.files.clone().unwrap_or_else(|| folder_of(&args.file));
@@ -101,6 +103,7 @@ pub fn run(app: &App, args: StudyArgs, output: Output) -> Result<()> {
             storage: &RunStorage::for_command(app, study.token_budget),
             scheduler: &SingleWorker,
             watcher: &event_printer(),
+            cancel: &CancellationToken::new(),
         },
     )?;
     let outcome = outcome.context("The study made no report")?;

@@ -5,6 +5,7 @@ use std::{path::PathBuf, slice};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 use wolfcheck_datasets::{Content, labels::Classes};
 use wolfcheck_detectors::{Detector, evaluation::classes_of};
 use wolfcheck_shared::method::MethodInfo;
@@ -23,6 +24,8 @@ use crate::{
     services::{
         detectors::ensure_valid_id,
         evaluation::Disguise,
+        names::{self, Reservation},
+        run_identity,
         storage::{RunStorage, prepare_folder},
         training::{TrainingPlan, start_of},
     },
@@ -102,12 +105,12 @@ pub fn run(app: &App, args: TrainArgs, output: Output) -> Result<()> {
         return output.print(&estimate, lines);
     }
     lines.iter().for_each(|line| tracing::info!("{line}"));
+    let _reservation = args.prepare_destination(app)?;
     if has_rounds {
-        storage = storage.with_checkpoints(&plan.digest(app)?);
+        storage = storage.with_checkpoints(&run_identity::digest(app, &plan)?);
     }
-    args.prepare_destination(app)?;
 
-    let mut trained = plan.train(app, &storage, &event_printer())?;
+    let mut trained = plan.train(app, &storage, &event_printer(), &CancellationToken::new())?;
     let detector = Detector::open(trained.bundle.clone(), app.encoders()?, app.config.max_tokens)?;
     for test in tests {
         let report =
@@ -137,14 +140,15 @@ pub fn run(app: &App, args: TrainArgs, output: Output) -> Result<()> {
 }
 
 impl TrainArgs {
-    fn prepare_destination(&self, app: &App) -> Result<()> {
+    fn prepare_destination(&self, app: &App) -> Result<Option<Reservation>> {
         let Some(folder) = &self.output_dir else {
-            return app.detector_store()?.prepare(self.name.as_deref());
+            app.detector_store()?.prepare(self.name.as_deref())?;
+            return self.name.as_deref().map(|name| names::reserve(app, name)).transpose();
         };
         if let Some(name) = &self.name {
             ensure_valid_id(name)?;
             ensure!(!folder.join(name).exists(), "{} exists already", folder.join(name).display());
         }
-        prepare_folder(folder)
+        prepare_folder(folder).map(|()| None)
     }
 }

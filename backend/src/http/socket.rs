@@ -40,7 +40,7 @@ pub fn stream<Request: DeserializeOwned, Event: Serialize + Send + Sync + 'stati
         let _permit = permit;
         let Some(request) = timeout(TIMEOUT, socket.recv()).await?.transpose()? else { return Ok(()) };
         // Said on the socket, since a browser cannot read why a handshake was refused.
-        if let Err(refusal) = server.guard.admit_long_work(client) {
+        if let Err(refusal) = server.guard.admit_long_work(client).await {
             return send(&mut socket, &failed(refusal.to_string())).await;
         }
         let (sender, mut events) = mpsc::unbounded_channel();

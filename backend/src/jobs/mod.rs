@@ -1,5 +1,6 @@
 //! Work that a worker process does in the background. Each kind has a file, and a line in [`KINDS`].
 
+mod cancellation;
 mod cells;
 mod retry;
 mod study;
@@ -8,6 +9,7 @@ mod training;
 mod worker;
 
 use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
 use wolfcheck_shared::{
     jobs::{Job, JobPayload, StudyRequest, TrainingRequest},
     training::{Event, JobState},
@@ -23,7 +25,7 @@ const KINDS: &[JobKind] = &[JobKind::of::<TrainingRequest>(), JobKind::of::<Stud
 pub(crate) trait BackgroundJob: JobPayload {
     fn title(&self, job_id: &str) -> String;
 
-    /// The ids of the datasets that it reads. The job keeps the name and the mapping of the first.
+    /// The ids of the datasets that it reads. The job keeps their mappings, and is listed under the first.
     fn datasets(&self) -> Vec<String>;
 
     /// It may be run again after an interruption. It ends the job itself, as [`JobContext::finish`] does.
@@ -37,6 +39,8 @@ pub(crate) struct JobContext<'a> {
     is_assistant: bool,
     /// Stores an event. It fails once the job has been cancelled.
     watcher: Watcher<'a>,
+    /// For work that waits, and so reports nothing.
+    cancel: &'a CancellationToken,
 }
 
 impl JobContext<'_> {

@@ -1,16 +1,17 @@
 //! A job that runs a study, and stores its report.
 
 use anyhow::Result;
-use wolfcheck_experiments::{ClassifierClient, REPORT_FILES, StudyFolder, TRAINED_DETECTORS_FILE};
+use wolfcheck_datasets::Content;
+use wolfcheck_experiments::{ClassifierClient, REPORT_FILES, TRAINED_DETECTORS_FILE};
 use wolfcheck_extract::Allowed;
 use wolfcheck_shared::{jobs::StudyRequest, study::Study};
 use wolfcheck_training::CheckpointStore;
 
 use super::{BackgroundJob, JobContext, cells::SharedCells};
 use crate::{
-    runtime,
+    runtime::{self, block_on},
     services::{
-        datasets,
+        datasets, library,
         storage::RunStorage,
         studies::{self, StudyContext},
     },
@@ -28,19 +29,24 @@ impl BackgroundJob for StudyRequest {
     }
 
     fn run(self, job: &JobContext) -> Result<()> {
-        let &JobContext { app, attempt, is_assistant, watcher } = job;
-        let config = &app.config;
-        let library = config.study_library.clone().unwrap_or_else(|| config.data_dir.join("library"));
+        let &JobContext { app, attempt, is_assistant, watcher, cancel } = job;
+        let (store, pictures) = (app.store()?, library::path(app)?);
+        let open_dataset = |id: &str, content: Content| {
+            let stored = block_on(store.dataset(id))?;
+            let mapping = block_on(store.mapping_at_launch(&attempt.job.id, id))?.unwrap_or(stored.mapping);
+            anyhow::Ok((datasets::read_as(app, id, &stored.name, &mapping, content)?, pictures.clone()))
+        };
         let storage = RunStorage::for_job(app, attempt).with_report(&attempt.job.id);
-        let allowed = Allowed(config.classifier_allow.clone());
+        let allowed = Allowed(app.config.classifier_allow.clone());
         let context = StudyContext {
             id: &attempt.job.id,
-            folder: StudyFolder::Confined(library.clone()),
-            open_dataset: &|id, _| Ok((datasets::open(app, id)?.0, library.clone())),
-            classifier_client: ClassifierClient::new(allowed, None, runtime::handle())?,
+            folder: library::open(app)?,
+            open_dataset: &open_dataset,
+            classifier_client: ClassifierClient::new(allowed, None, runtime::handle())?.cancelled_by(cancel),
             storage: &storage,
-            scheduler: &SharedCells::new(app.store()?, attempt, is_assistant),
+            scheduler: &SharedCells::new(store, attempt, is_assistant),
             watcher,
+            cancel,
         };
         let Some(outcome) = studies::run(app, &self.study, context)? else { return Ok(()) };
         storage.save(TRAINED_DETECTORS_FILE, serde_json::to_vec(&outcome.trained)?)?;

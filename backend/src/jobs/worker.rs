@@ -15,23 +15,30 @@ use wolfcheck_shared::{
     chat::LlmError,
     training::{Event, JobState},
 };
-use wolfcheck_store::{Attempt, Superseded, Task};
+use wolfcheck_store::{Attempt, Store, Superseded, Task};
 
 use super::{
-    JobContext,
+    JobContext, cancellation,
     retry::{self, MOST_OUTAGES, with_retries},
 };
-use crate::{App, runtime::block_on};
+use crate::{
+    App,
+    runtime::{self, block_on},
+};
 
 const LOWEST_PRIORITY: i32 = 19;
-/// Each report is a row, and also the moment at which a cancellation is noticed.
+/// Each report is a row.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+const RESUMPTION_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Takes jobs until `stop` is cancelled.
 pub fn work(app: &Arc<App>, stop: &CancellationToken) -> Result<()> {
     // The store comes first, so that the runtime's threads keep their priority.
     let store = app.store()?;
     at_lowest_priority(|| app.fp32_detectors())?;
+    // Otherwise a member could name one of its folders, as if it were on the hub.
+    app.encoders()?.ignore_working_folder();
+    runtime::handle().spawn(resume_due_jobs(store.clone(), stop.clone()));
     tracing::info!("The worker is waiting for jobs");
     // A task outlives a queue that failed under it, and the next must wait for it.
     let worker = Arc::new(Mutex::new(app.clone()));
@@ -45,6 +52,14 @@ pub fn work(app: &Arc<App>, stop: &CancellationToken) -> Result<()> {
         thread::sleep(retry::DELAY);
     }
     Ok(())
+}
+
+async fn resume_due_jobs(store: Store, stop: CancellationToken) {
+    while stop.run_until_cancelled(tokio::time::sleep(RESUMPTION_INTERVAL)).await.is_some() {
+        if let Err(error) = store.resume_due_jobs().await {
+            tracing::debug!("Could not look for paused jobs: {error:#}");
+        }
+    }
 }
 
 /// Runs `work`, and the threads and children that it starts, so that checks come first.
@@ -88,12 +103,13 @@ fn lead(app: &App, job: &str) -> Result<()> {
         |reason| drop(enter(JobState::Running, reason)),
     );
     let Err(error) = outcome else { return Ok(()) };
-    let (state, message) = match error.downcast_ref() {
-        Some(LlmError::Exhausted(reason)) => (JobState::Paused, reason.clone()),
-        _ => (JobState::Failed, format!("{error:#}")),
+    let end = || match error.downcast_ref() {
+        Some(LlmError::Unavailable(cause)) => block_on(store.pause_for_outage(&attempt, cause)),
+        Some(LlmError::Exhausted(reason)) => enter(JobState::Paused, reason),
+        _ => enter(JobState::Failed, &format!("{error:#}")),
     };
     // An attempt that was superseded is refused here too.
-    with_retries(usize::MAX, || enter(state, &message), |_| {})
+    with_retries(usize::MAX, end, |_| {})
 }
 
 fn assist(app: &App, job: &str) -> Result<()> {
@@ -120,5 +136,7 @@ fn run(
         }
         record(event)
     };
-    super::run(&JobContext { app, attempt, is_assistant, watcher })
+    cancellation::with_token(app.store()?, attempt, |cancel| {
+        super::run(&JobContext { app, attempt, is_assistant, watcher, cancel })
+    })
 }

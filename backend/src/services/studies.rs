@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 use wolfcheck_detectors::Detector;
 use wolfcheck_experiments::{
@@ -18,10 +18,7 @@ use wolfcheck_store::Refusal;
 use wolfcheck_training::Watcher;
 
 use super::{
-    detectors::{self, DetectorCache},
-    llm,
-    storage::RunStorage,
-    training::open_start,
+    blame_input, detectors::DetectorCache, library, llm, names, storage::RunStorage, training::open_start,
 };
 use crate::{App, jobs, runtime::block_on};
 
@@ -35,6 +32,7 @@ pub struct StudyContext<'a> {
     pub storage: &'a RunStorage<'a>,
     pub scheduler: &'a dyn CellScheduler,
     pub watcher: Watcher<'a>,
+    pub cancel: &'a CancellationToken,
 }
 
 /// Fills in each recipe from its preset, and validates the study.
@@ -45,13 +43,27 @@ pub fn complete(study: Study) -> Result<Study, Refusal> {
 /// The study names its datasets by their ids.
 pub fn launch(app: &App, study: Study, member: &str) -> Result<Job> {
     let mut study = complete(study)?;
+    library::open(app)?.check_study(&study).map_err(blame_input)?;
+    for id in study.train.iter().chain([&study.test]).chain(study.attacked.values()) {
+        let dataset = block_on(app.store()?.dataset(id))?;
+        ensure!(
+            dataset.report.rows > 0,
+            Refusal::Invalid(format!(
+                "No labelled row of {} can be read. Mend its mapping first.",
+                dataset.name
+            ))
+        );
+    }
     let starts = study.encoders.iter().filter_map(|encoder| encoder.recipe.from.as_ref());
     study.detectors.iter().chain(starts).try_for_each(|id| app.detector_store()?.card(id).map(drop))?;
     if study.deceptive.is_empty() {
         for id in study.train.iter().chain([&study.test]) {
-            study.deceptive.extend(block_on(app.store()?.dataset(id))?.mapping.deceptive);
+            let dataset = block_on(app.store()?.dataset(id))?;
+            super::datasets::ensure_labels_resolved(&dataset)?;
+            study.deceptive.extend(dataset.mapping.deceptive);
         }
     }
+    super::evaluation::ensure_unseen_rows(app, &study)?;
     let request = StudyRequest { dataset: study.test.clone(), token_budget: study.token_budget, study };
     jobs::enqueue(app, &request, member)
 }
@@ -60,13 +72,18 @@ pub fn launch(app: &App, study: Study, member: &str) -> Result<Job> {
 pub fn run(app: &App, study: &Study, context: StudyContext) -> Result<Option<StudyOutcome>> {
     let (llm, attacker) =
         (llm::open(app)?, study.other_attacker.then(|| llm::open_attacker(app)).transpose()?);
+    let mut cached = context.storage.cached(&*llm.client)?.cancelled_by(context.cancel);
+    // An assistant must see the same rewrites as its leader.
+    if context.scheduler.is_assistant() {
+        cached = cached.without_asking_again();
+    }
     let environment = Environment {
         job_id: context.id,
         folder: context.folder,
         detectors: app.fp32_detectors()?,
         open_start: &|id| open_start(app, id),
         classifier_client: &context.classifier_client,
-        llm: &context.storage.cached(&*llm.client)?,
+        llm: &cached,
         attacker: attacker.as_ref().map(|attacker| &*attacker.client),
         pace: llm.pace,
         artifacts: &app.study_artifacts()?,
@@ -105,6 +122,6 @@ pub fn trained_by_job(app: &App, job: &str) -> Result<Vec<TrainedDetector>> {
 pub fn keep(app: &App, trained: &[TrainedDetector], request: &KeepRequest) -> Result<()> {
     let detector =
         TrainedDetector::find(trained, request).context(Refusal::Missing("detector in this study"))?;
-    detectors::prepare(app, Some(&request.name))?;
+    let _reservation = names::reserve(app, &request.name)?;
     app.detector_store()?.save(&app.study_artifacts()?.bundle(detector, &request.name)?)
 }

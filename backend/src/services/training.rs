@@ -1,22 +1,22 @@
 //! Training runs: what they cost, queueing one as a job, and running one.
 
-use anyhow::Result;
-use serde_json::json;
-use sha2::{Digest, Sha256};
+use anyhow::{Result, ensure};
+use tokio_util::sync::CancellationToken;
 use wolfcheck_datasets::Dataset;
 use wolfcheck_shared::{
-    jobs::{Job, TrainingRequest},
+    jobs::{Job, Resumption, TrainingRequest},
     limits::thousands,
     recipe::{Preset, Recipe},
     rows::TrainingEstimate,
 };
+use wolfcheck_store::Refusal;
 use wolfcheck_training::{
     Data, HeadOptions, Pace, RoundServices, Run, Start, Trained, Watcher,
     methods::{self, Method},
 };
 
-use super::{blame_input, datasets, detectors, llm, storage::RunStorage};
-use crate::{App, jobs};
+use super::{blame_input, datasets, library, llm, storage::RunStorage};
+use crate::{App, jobs, runtime::block_on};
 
 /// What to train, from the command line's flags or from a job's request.
 pub struct TrainingPlan {
@@ -54,21 +54,19 @@ impl TrainingPlan {
         wolfcheck_training::estimate(self.method, &self.recipe, &self.data.corpus, pace)
     }
 
-    /// Names a command's checkpoints, so that the same command finds them again.
-    pub fn digest(&self, app: &App) -> Result<String> {
-        let Self { method, recipe, data: Data { files, corpus, .. }, start, .. } = self;
-        let llm = app.llm()?.client.name();
-        let (start, rows) = (start.as_ref().map(Start::identity), corpus.examples.len());
-        let identity = json!([method.info.name, recipe, files, corpus.labels, rows, llm, start]);
-        Ok(hex::encode(Sha256::digest(identity.to_string())))
-    }
-
     /// Goes on from the last checkpoint in `storage`. The detector is not saved yet.
-    pub fn train(self, app: &App, storage: &RunStorage, watcher: Watcher) -> Result<Trained> {
+    pub fn train(
+        self,
+        app: &App,
+        storage: &RunStorage,
+        watcher: Watcher,
+        cancel: &CancellationToken,
+    ) -> Result<Trained> {
         let Self { method, recipe, head_options, data, start, name, description } = self;
         // Opened for each run, so that an embedded model's memory is given back afterwards.
         let configured = method.info.has_rounds.then(|| llm::open(app)).transpose()?;
         let llm = configured.as_ref().map(|llm| storage.cached(&*llm.client)).transpose()?;
+        let llm = llm.map(|llm| llm.cancelled_by(cancel));
         let services = llm.as_ref().zip(configured.as_ref());
         let run = Run {
             recipe: &recipe,
@@ -109,7 +107,11 @@ pub fn start_of(app: &App, recipe: &Recipe) -> Result<Option<Start>> {
 /// Checks a request as a launch would, and says what it would use and cost. It fills in the recipe's absent options.
 pub fn estimate_job(app: &App, request: &mut TrainingRequest) -> Result<TrainingEstimate> {
     request.recipe = methods::complete(&request.recipe, Preset::Standard)?;
-    detectors::prepare(app, request.name.as_deref())?;
+    library::open(app)?.check_recipe(&request.recipe).map_err(blame_input)?;
+    app.detector_store()?.prepare(request.name.as_deref())?;
+    if let Some(name) = &request.name {
+        block_on(app.store()?.ensure_name_is_free(name))?;
+    }
     let (dataset, stored) = datasets::open(app, &request.dataset)?;
     let start = start_of(app, &request.recipe)?;
     let plan = TrainingPlan::of_request(request, start, dataset, &stored.mapping.deceptive);
@@ -118,5 +120,28 @@ pub fn estimate_job(app: &App, request: &mut TrainingRequest) -> Result<Training
 
 pub fn launch(app: &App, mut request: TrainingRequest, member: &str) -> Result<Job> {
     estimate_job(app, &mut request)?;
-    jobs::enqueue(app, &request, member)
+    let (store, job) = (app.store()?, jobs::enqueue(app, &request, member)?);
+    // An import may have ended since the estimate. From here on, none can take the name.
+    if let Err(taken) = app.detector_store()?.prepare(Some(&job.title))
+        && block_on(store.cancel_job(&job.id)).is_ok()
+    {
+        return Err(taken);
+    }
+    Ok(job)
+}
+
+/// Refuses a job whose detector could not be saved, before it spends anything more.
+pub fn resume(app: &App, id: &str, resumption: &Resumption) -> Result<Job> {
+    let store = app.store()?;
+    let job = block_on(store.job(id))?;
+    if job.is::<TrainingRequest>() && job.state.can_resume() {
+        ensure!(
+            !app.detector_store()?.ids()?.contains(&job.title),
+            Refusal::Conflict(format!(
+                "A detector called {} exists already. Have it deleted, or launch a job with another name.",
+                job.title
+            ))
+        );
+    }
+    block_on(store.resume_job(id, resumption))
 }

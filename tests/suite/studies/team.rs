@@ -8,7 +8,8 @@ use wolfcheck_tests::{Sandbox, Server};
 use super::{cell, materials, outside::MockClassifier};
 use crate::{
     api::check_error,
-    jobs::{is_finished, kill_worker, watch},
+    jobs::{is_finished, kill_worker, team_sandbox, upload, watch},
+    mock_llm::MockLlm,
     training::THEMES,
 };
 
@@ -83,10 +84,12 @@ fn a_member_reaches_only_the_library_and_allowed_networks() {
         });
         events.find(|event| event["state"] == "failed" || is_finished(event)).unwrap()["message"].to_string()
     };
-    for source in ["../library/glove.txt", server.sandbox.path("data/library/glove.txt").to_str().unwrap()] {
-        let mut study = study.clone();
-        study["network"][0]["source"] = json!(source);
-        assert!(failure(&server, &study).contains("lies outside"));
+    for field in ["source", "lexicon", "vision"] {
+        for path in ["../library/glove.txt", server.sandbox.path("data").to_str().unwrap()] {
+            let mut study = study.clone();
+            study["network"][0][field] = json!(path);
+            check_error(server.send("/api/v1/studies", &study), 422, "invalid", "lies outside");
+        }
     }
     let outside = |test: &Value| json!({"test": test, "deceptive": ["hoax"], "attacks": [], "classifier": [{"name": "Theirs", "url": classifier.url, "field": "inputs", "labels": {"LABEL_1": "fake", "LABEL_0": "real"}}]});
     assert!(failure(&server, &outside(&study["test"])).contains("--classifier-allow"));
@@ -101,4 +104,35 @@ fn a_member_reaches_only_the_library_and_allowed_networks() {
     let (allowing, study) =
         with_data(Sandbox::default().with("WOLFCHECK_CLASSIFIER_ALLOW", "127.0.0.1/32").serve());
     assert_eq!(failure(&allowing, &outside(&study["test"])), "null");
+}
+
+#[test]
+fn a_study_reads_unlabelled_rewrites_and_keeps_the_mappings_of_its_launch() {
+    let llm = MockLlm::start();
+    let server = team_sandbox(&llm).with("WOLFCHECK_NO_WORKER", "true").serve().signed_in();
+    let rewrites = |numbers: std::ops::Range<usize>| {
+        let rows: String = numbers.map(|id| format!("{id},{} {id} they say\n", THEMES[id % 2])).collect();
+        let stored = server.upload("/api/v1/datasets?name=rewrites.csv", format!("id,text\n{rows}"));
+        stored.json::<Value>().unwrap()["id"].clone()
+    };
+    // Four of the test rows are training rows.
+    let (train, test, of_train, of_test) =
+        (upload(&server, 0..30), upload(&server, 26..40), rewrites(0..30), rewrites(30..40));
+    let method = json!({"name": "Tiny", "method": "sheepdog", "recipe": {"encoder": "encoder", "rounds": 1}});
+    let study = json!({"train": train, "test": test, "rewrites": [of_train], "supplied": {"summary": of_test}, "attacks": ["summary"], "encoder": [method]});
+    let id = launch(&server, &study);
+    let unlabelled = json!({"test": of_test, "detectors": ["starter-plain"]});
+    check_error(server.send("/api/v1/studies", &unlabelled), 422, "invalid", "No labelled row");
+
+    for dataset in [&train, &test] {
+        let mapping = json!({"rename": {"fake": "hoax"}});
+        server.post(&format!("/api/v1/datasets/{}/mapping", dataset.as_str().unwrap()), mapping);
+    }
+    let _worker = server.sandbox.work();
+    watch(&server, &format!("/api/v1/jobs/{id}"), 0).until(is_finished);
+    let answers = server.get(&format!("/api/v1/studies/{id}/files/answers.csv")).text().unwrap();
+    assert!(answers.contains(",fake,") && !answers.contains("hoax"), "{answers}");
+    assert_eq!([answers.lines().count(), answers.matches("they say").count()], [21, 10], "{answers}");
+    let report = server.read(&format!("/api/v1/studies/{id}/files/report.json"));
+    assert!(report["warnings"].to_string().contains("trained on their text: 4"), "{}", report["warnings"]);
 }

@@ -4,11 +4,11 @@ use std::{fs, path::PathBuf, process::Command, thread, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use serde_json::{Value, json};
-use wolfcheck_tests::{Cluster, Server, eventually};
+use wolfcheck_tests::{Cluster, Server};
 
 use crate::{
     api::check_error,
-    jobs::{rounds, team_sandbox, upload, watch},
+    jobs::{is_finished, rounds, team_sandbox, upload, watch},
     mock_llm::MockLlm,
     training::THEMES,
 };
@@ -16,48 +16,33 @@ use crate::{
 const KILLS: usize = 50;
 
 /// Gives its path, if the server accepted it.
-fn submit(server: &Server, dataset: &Value, seed: usize) -> Option<String> {
+pub fn submit(server: &Server, dataset: &Value, seed: usize) -> Option<String> {
     let recipe = json!({"encoder": "encoder", "depth": "top", "rounds": 3, "candidates": 3, "probe": 4, "select": 2, "rewrite_rows": 6, "judge": "llm", "seed": seed});
     let job: Value =
         server.send("/api/v1/jobs", &json!({"dataset": dataset, "recipe": recipe})).json().unwrap();
     Some(format!("/api/v1/jobs/{}", job["id"].as_str()?))
 }
 
-/// Waits for the job, and resumes it if it failed. Gives its rounds and its detector's scores, and the resumptions.
-fn outcome(server: &Server, job: &str) -> (Value, usize) {
-    let mut resumptions = 0;
-    eventually(job, || {
-        let state = server.read(job)["state"].clone();
-        if state == "failed" {
-            resumptions += 1;
-            server.post(&format!("{job}/resume"), json!({}));
-        }
-        state == "finished"
-    });
-    let (mut socket, mut events) = (watch(server, job, 0), Vec::<Value>::new());
-    while events.last().is_none_or(|event| event["state"] != "finished") {
-        events.push(serde_json::from_str(socket.0.read().unwrap().to_text().unwrap()).unwrap());
-    }
+/// Waits for the job, which must need no help. Gives its rounds and its detector's scores.
+pub fn outcome(server: &Server, job: &str) -> Value {
+    let events = watch(server, job, 0).until(is_finished);
     assert!(events.iter().map(|event| event["number"].as_u64().unwrap()).eq(1..=events.len() as u64));
-    for failure in events.iter().filter(|event| event["state"] == "failed") {
-        assert!(failure["message"].as_str().unwrap().contains("LLM"), "{failure}");
-    }
     let saved: Vec<_> = events.iter().filter(|event| event["type"] == "saved").collect();
     assert_eq!(saved.len(), 1);
     let verdict = server.post("/api/v1/check", json!({"text": THEMES[0], "detector": saved[0]["detector"]}));
-    (json!([rounds(&events), verdict["probabilities"]]), resumptions)
+    json!([rounds(&events), verdict["probabilities"]])
 }
 
-fn calm_outcomes(seeds: impl Iterator<Item = usize>) -> Vec<Value> {
+pub fn calm_outcomes(seeds: impl Iterator<Item = usize>) -> Vec<Value> {
     let llm = MockLlm::start();
     let server = team_sandbox(&llm).spawn_server().signed_in();
     let dataset = upload(&server, 0..200);
-    seeds.map(|seed| outcome(&server, &submit(&server, &dataset, seed).unwrap()).0).collect()
+    seeds.map(|seed| outcome(&server, &submit(&server, &dataset, seed).unwrap())).collect()
 }
 
 #[test]
 #[ignore = "a long trial"]
-fn kills() {
+fn kills_on_several_machines() {
     let (cluster, llm, mut rng) = (Cluster::start(), MockLlm::start(), ChaCha8Rng::seed_from_u64(0));
     llm.ledger().delay = Duration::from_millis(200);
     let mut servers = [(); 2].map(|()| cluster.attach(team_sandbox(&llm)).spawn_server().signed_in());
@@ -87,14 +72,12 @@ fn kills() {
             llm.ledger().script.clear();
         }
     }
-    let (found, resumptions): (Vec<_>, Vec<_>) =
-        jobs.iter().map(|(_, job)| outcome(&servers[0], job)).unzip();
+    let found: Vec<_> = jobs.iter().map(|(_, job)| outcome(&servers[0], job)).collect();
     assert_eq!(found, calm_outcomes(jobs.iter().map(|(seed, _)| *seed)));
     let takeovers: usize = jobs.iter().map(|(_, job)| count_takeovers(&servers[1], job)).sum();
     println!(
-        "{KILLS} kills, {worker_kills} of them of a worker. {} jobs ended as calm ones do, after {takeovers} takeovers and {} resumptions.",
-        jobs.len(),
-        resumptions.iter().sum::<usize>()
+        "{KILLS} kills, {worker_kills} of them of a worker. {} jobs ended as calm ones do, after {takeovers} takeovers.",
+        jobs.len()
     );
 }
 
@@ -145,5 +128,5 @@ fn full_disk() {
         thread::sleep(Duration::from_secs(10));
         fs::remove_file(disk.0.join("ballast")).unwrap();
     }
-    assert_eq!(outcome(&server, &job), (calm_outcomes(0..1).remove(0), 0));
+    assert_eq!(outcome(&server, &job), calm_outcomes(0..1).remove(0));
 }

@@ -7,6 +7,7 @@ use backon::BlockingRetryable;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 use wolfcheck_datasets::labels::normalise;
 use wolfcheck_extract::{Allowed, FetchError, Fetcher, SystemResolver};
 use wolfcheck_shared::study::Classifier;
@@ -39,23 +40,28 @@ pub struct ClassifierClient {
     fetcher: Fetcher,
     key: Option<String>,
     handle: Handle,
+    cancel: CancellationToken,
 }
 
 impl ClassifierClient {
     pub fn new(allowed: Allowed, key: Option<String>, handle: Handle) -> Result<Self> {
         let fetcher = Fetcher::new(Arc::new(SystemResolver), allowed, MAX_REPLY_BYTES, DEADLINE)?;
-        Ok(Self { fetcher, key, handle })
+        Ok(Self { fetcher, key, handle, cancel: CancellationToken::new() })
+    }
+
+    pub fn cancelled_by(self, cancel: &CancellationToken) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 
     /// Each label's probability. It blocks, so do not call it from an async task.
     pub(crate) fn classify(&self, classifier: &Classifier, text: &str) -> Result<BTreeMap<String, f64>> {
         let request = json!({classifier.field.as_deref().unwrap_or("text"): text}).to_string();
         let post = || self.fetcher.post_json(&classifier.url, request.clone(), self.key.as_deref());
-        let reply = (|| self.handle.block_on(post()))
+        let reply = (|| self.handle.block_on(self.cancel.run_until_cancelled(post())).transpose())
             .retry(RETRY_DELAY_SECONDS.map(Duration::from_secs).into_iter())
             .when(|error| matches!(error, FetchError::Status(429 | 500..) | FetchError::Unreachable))
             .call();
-        read(&reply.map_err(explain)?.bytes, &classifier.labels)
+        read(&reply.map_err(explain)?.context("The study was cancelled")?.bytes, &classifier.labels)
     }
 }
 

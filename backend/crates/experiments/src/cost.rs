@@ -30,7 +30,7 @@ pub fn estimate_cost(
     pace: Pace,
     max_tokens: usize,
 ) -> Result<Estimate> {
-    let (train, test) = Split::open_both(study, open)?;
+    let (train, test) = Split::open_both(study, open, HashSet::new())?;
     let scored = ScoredRows::open(study, &test, open)?;
     // The clean texts stand in for those that an attack has yet to write. Attacked files often share texts.
     let came_attacked = scored.all.texts().into_iter().skip(test.rows.len()).unique();

@@ -12,6 +12,7 @@ pub mod attacks;
 mod classifier;
 mod cost;
 mod file;
+mod folder;
 mod llm_classifier;
 mod report;
 mod runner;
@@ -28,7 +29,8 @@ pub use self::{
     artifacts::{ArtifactCache, ArtifactStore, TRAINED_DETECTORS_FILE, TrainedDetector},
     classifier::ClassifierClient,
     cost::estimate_cost,
-    file::{StudyFolder, check_study, read_study},
+    file::{check_study, read_study},
+    folder::{StudyFolder, digests_of_folder},
     report::{REPORT_FILES, ReportFile},
     runner::{DetectorSource, Environment, ExperimentRunner, OpenStart, StudyOutcome},
     scheduler::{CellScheduler, SingleWorker},

@@ -19,7 +19,7 @@ use wolfcheck_shared::{
     study::{Defence, EncoderMethod, RewriteAttack, Study, variant_title},
     training::Event,
 };
-use wolfcheck_training::{Accelerator, Engine, Pace, Start, Watcher};
+use wolfcheck_training::{Accelerator, Engine, Pace, Start, Watcher, ensure_an_honest_label};
 
 use crate::{
     AnswerSet, ArtifactCache, CellScheduler, ClassifierClient, OpenDataset, Report, Split, StudyFolder,
@@ -92,7 +92,17 @@ struct Results {
 impl<'a> ExperimentRunner<'a> {
     /// Opens the study's rows.
     pub fn new(study: &Study, open: OpenDataset, env: Environment<'a>) -> Result<Self> {
-        let (train, test) = Split::open_both(study, open)?;
+        let mut seen = HashSet::new();
+        for id in study
+            .detectors
+            .iter()
+            .chain(study.encoders.iter().filter_map(|method| method.recipe.from.as_ref()))
+        {
+            seen.extend(
+                env.detectors.detector(id).with_context(|| format!("Could not study {id}"))?.seen_texts(),
+            );
+        }
+        let (train, test) = Split::open_both(study, open, seen)?;
         let scored = ScoredRows::open(study, &test, open)?;
         let supplied =
             study.supplied.iter().map(|(&attack, name)| Ok((attack, open(name, Content::Rewrites)?.0)));
@@ -109,6 +119,7 @@ impl<'a> ExperimentRunner<'a> {
         let is_known = study.binary.iter().all(|label| test.labels.contains(label));
         ensure!(is_known, "The sub-task names a label that is not among {}", test.labels.join(", "));
         ensure!(train.iter().all(|train| train.labels.len() >= 2), "Training needs two or more labels");
+        train.iter().try_for_each(|train| ensure_an_honest_label(&train.labels, &study.deceptive))?;
         Ok(Self { study, train, test, scored, supplied, env })
     }
 
@@ -140,7 +151,7 @@ impl<'a> ExperimentRunner<'a> {
         let report = Report {
             train_rows: self.train.as_ref().map_or(0, |train| train.rows.len()),
             max_tokens: self.env.max_tokens,
-            warnings: self.warnings(&victims, &results.sets),
+            warnings: self.warnings(&results.sets),
             spending: Spending::of_each(&results.run_logs),
             run_logs: results.run_logs,
             ..Report::new(self.study.clone(), self.scored.all.clone(), &results.sets)
@@ -192,7 +203,7 @@ impl<'a> ExperimentRunner<'a> {
         Ok(())
     }
 
-    fn warnings(&self, victims: &[Victim], sets: &[AnswerSet]) -> Vec<String> {
+    fn warnings(&self, sets: &[AnswerSet]) -> Vec<String> {
         let refused = sets.iter().filter(|set| set.usable().next().is_none()).map(|set| set.test_set.title());
         let refused = refused.unique().map(|attack| {
             format!("The attack {attack} was not measured, as none of its rewrites was usable.")
@@ -200,24 +211,17 @@ impl<'a> ExperimentRunner<'a> {
         let (test, mut warnings) = (&self.scored.all, refused.collect_vec());
         let mut count =
             |what: &str, count: usize| warnings.extend((count > 0).then(|| format!("{what}: {count}.")));
-        let among = |known: HashSet<u64>| {
-            test.rows.iter().filter(|row| known.contains(&fingerprint(&row.text))).count()
-        };
+        count("Test rows that were left out, as a subject was trained on their text", test.seen);
         for Split { name, emptied, .. } in self.train.iter().chain([test]) {
             count(&format!("Rows of {name} that were left out, as cleaning left nothing of them"), *emptied);
         }
         if let Some(train) = &self.train {
-            let seen = among(train.texts().into_iter().map(fingerprint).collect());
-            count("Test rows whose text is also a training row's, which flatters the methods", seen);
+            let texts: HashSet<_> = train.texts().into_iter().map(fingerprint).collect();
+            let seen = test.rows.iter().filter(|row| texts.contains(&fingerprint(&row.text)));
+            count("Test rows whose text is also a training row's, which flatters the methods", seen.count());
             let pictures: HashSet<_> = train.picture_names().into_iter().collect();
             let seen = test.rows.iter().filter_map(|row| pictures.get(row.picture.as_deref()?));
             count("Test rows whose picture is also a training row's", seen.count());
-        }
-        for Victim { subject, kind, .. } in victims {
-            if let VictimKind::Detector(detector) = kind {
-                let seen = among(detector.seen_texts().into_iter().collect());
-                count(&format!("Test rows that {} was trained on, which flatters it", subject.name()), seen);
-            }
         }
         let train_rows = self.train.as_ref().map_or(0, |train| train.rows.len());
         // A preset can bring a sample that the study's file does not show.

@@ -1,7 +1,7 @@
 //! The rows that a study trains or tests on, with their pictures.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     fs,
     ops::Range,
     path::{Component, Path, PathBuf},
@@ -48,6 +48,8 @@ pub struct Split {
     pub rows: Vec<Example>,
     /// How many rows were left out because cleaning left nothing of them.
     pub emptied: usize,
+    /// How many rows were left out because a subject is, or was, trained on their text.
+    pub seen: usize,
     /// Changes with the rows and their rewrites, but not with what their pictures show.
     pub key: String,
     sha256: String,
@@ -85,21 +87,33 @@ impl ScoredRows {
 }
 
 impl Split {
-    /// The study's training rows, if it has any, and its test rows.
-    pub(crate) fn open_both(study: &Study, open: OpenDataset) -> Result<(Option<Self>, Self)> {
-        let split = |name: &str, sample| {
+    /// The study's training rows, if it has any, and its test rows. Those leave out the texts of the training
+    /// file, and the ones whose fingerprints are `seen`.
+    pub(crate) fn open_both(
+        study: &Study,
+        open: OpenDataset,
+        mut seen: HashSet<u64>,
+    ) -> Result<(Option<Self>, Self)> {
+        let mut train = None;
+        if let Some(name) = &study.train {
             let (dataset, folder) = open(name, Content::Labelled)?;
-            Self::new(dataset, folder, sample, study)
-        };
-        let mut train = study.train.as_deref().map(|name| split(name, study.train_rows)).transpose()?;
+            // A post's picture may be all that differs.
+            seen.extend(
+                dataset.rows.iter().filter(|row| row.picture.is_none()).map(|row| fingerprint(&row.text)),
+            );
+            train = Some(Self::new(dataset, folder, study.train_rows, study)?);
+        }
         for name in &study.rewrites {
             let file = open(name, Content::Rewrites)?.0;
             if let Some(train) = &mut train {
-                train.key = cache_key(json!([train.key, file.name, file.sha256]));
+                // By its rows, since the same bytes can be read by other columns.
+                let rows = file.rows.iter().map(|row| (&row.id, &row.text, &row.label, row.attributions));
+                train.key = cache_key(json!([train.key, file.name, rows.collect_vec()]));
                 train.rewrite_files.push(file);
             }
         }
-        Ok((train, split(&study.test, study.test_rows)?))
+        let (dataset, folder) = open(&study.test, Content::Labelled)?;
+        Ok((train, Self::without(&seen, dataset, folder, study.test_rows, study)?))
     }
 
     /// Keeps a stratified sample of at most `sample` rows.
@@ -109,8 +123,20 @@ impl Split {
         sample: Option<usize>,
         study: &Study,
     ) -> Result<Self> {
+        Self::without(&HashSet::new(), dataset, picture_folder, sample, study)
+    }
+
+    fn without(
+        seen: &HashSet<u64>,
+        dataset: Dataset,
+        picture_folder: PathBuf,
+        sample: Option<usize>,
+        study: &Study,
+    ) -> Result<Self> {
         let Dataset { name, sha256, rows, .. } = dataset;
         let mut rows = rows.into_iter().zip(1_usize..).collect_vec();
+        let seen = rows.extract_if(.., |(row, _)| seen.contains(&fingerprint(&row.text))).count();
+        ensure!(seen == 0 || !rows.is_empty(), "Every row of {name} was trained on. Test on other rows");
         if let Some(words) = study.most_words {
             rows.retain(|(row, _)| row.text.split_whitespace().nth(words).is_none());
             ensure!(!rows.is_empty(), "Every row of {name} has more than {words} words");
@@ -143,7 +169,7 @@ impl Split {
         });
         let rows = rows.collect_vec();
         let key = cache_key(json!([labels, rows]));
-        Ok(Self { name, labels, rows, emptied, key, sha256, picture_folder, rewrite_files: Vec::new() })
+        Ok(Self { name, labels, rows, emptied, seen, key, sha256, picture_folder, rewrite_files: Vec::new() })
     }
 
     /// Adds the rows of another file, and gives their places. A row joins the group of an earlier one with its id.

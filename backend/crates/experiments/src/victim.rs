@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use wolfcheck_datasets::{
     labels::{self, Classes},
     word_lists,
@@ -79,26 +79,24 @@ impl ExperimentRunner<'_> {
     fn open_detector(&self, id: &str) -> Result<Opened<'static>> {
         let detector = self.env.detectors.detector(id)?;
         let (embedding, card) = (detector.embedding(), detector.card());
-        let pictures = card.capabilities.pictures.then(|| self.test.picture_digests()).transpose()?;
+        let pictures = card.capabilities.pictures.then(|| self.scored.all.picture_digests()).transpose()?;
         let identity = json!([card, self.env.max_tokens, pictures]);
         Ok((VictimKind::Detector(detector), embedding, identity))
     }
 
     fn open_encoder(&self, settings: &EncoderMethod) -> Result<Opened<'static>> {
         let (method, folder) = (methods::find(settings.method())?, &self.env.folder);
-        let (values, mut sources, mut digests) = (json!(settings.recipe), Map::new(), Vec::new());
-        for field in methods::catalog().fields().filter(|field| field.kind == FieldKind::Model) {
-            let Some(source) = values[&field.name].as_str() else { continue };
-            sources.insert(field.name.clone(), folder.model_source(source)?.into());
-            if method.info.fields.contains(field) {
-                digests.push(folder.model_digests(source)?);
-            }
-        }
-        let recipe = settings.recipe.clone().with(sources)?;
+        let (values, recipe) = (json!(settings.recipe), folder.locate_models(&settings.recipe)?);
+        let models = method.info.fields.iter().filter(|field| field.kind == FieldKind::Model);
+        let sources = models.filter_map(|field| values[&field.name].as_str());
+        let digests: Vec<_> = sources.map(|source| folder.model_digests(source)).try_collect()?;
         let (start, embedding, origin) = match &recipe.from {
             Some(id) => {
                 let start = (self.env.open_start)(id)?;
-                let origin = start.identity();
+                // On top of a start that has no head, a new one reads with the recipe's encoder.
+                let own =
+                    (!start.has_head()).then(|| self.env.encoders.identify(&recipe.encoder, recipe.layers));
+                let origin = json!([start.identity(), own.transpose()?.map(|encoder| encoder.sha256)]);
                 (Some(Box::new(start)), self.env.detectors.detector(id)?.embedding(), origin)
             }
             None => {
@@ -143,7 +141,9 @@ impl ExperimentRunner<'_> {
             .transpose()?;
         if let Some(vision) = &vision {
             digests.push(vision.digest()?);
-            digests.extend([self.training_rows()?.picture_digests()?, self.test.picture_digests()?].concat());
+            digests.extend(
+                [self.training_rows()?.picture_digests()?, self.scored.all.picture_digests()?].concat(),
+            );
         }
         let identity =
             json!([NetworkMethod { name: String::new(), ..method.clone() }, digests, lexicon.lists()]);

@@ -7,7 +7,7 @@ use apalis::prelude::*;
 use apalis_postgres::PostgresStorage;
 use apalis_sqlite::SqliteStorage;
 use serde::{Deserialize, Serialize};
-use sqlx::{PgPool, SqlitePool};
+use sqlx::{PgPool, SqlitePool, query};
 
 use crate::{Store, database::Backend, random_hex};
 
@@ -65,6 +65,8 @@ impl Store {
         let run = move |task: Task, worker: WorkerContext| {
             let (handling, store) = (handle(task), store.clone());
             async move {
+                // If this fails, it is done before the next task.
+                let _ = store.forget_done_tasks().await;
                 // apalis sends no heartbeat while it is at its limit, and another worker would take the job.
                 let mut handling = std::pin::pin!(handling);
                 loop {
@@ -87,6 +89,19 @@ impl Store {
                 Ok(worker.backend(backend).concurrency(1).build(run).run().await?)
             }
         }
+    }
+
+    /// apalis keeps them for ever, and on PostgreSQL reads them all in its search for dead workers' tasks.
+    async fn forget_done_tasks(&self) -> Result<()> {
+        match &self.backend {
+            Backend::Sqlite { queue, .. } => {
+                query("DELETE FROM Jobs WHERE status = 'Done'").execute(queue).await?;
+            }
+            Backend::Postgres(pool) => {
+                query("DELETE FROM apalis.jobs WHERE status = 'Done'").execute(pool).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn keep_alive(&self, worker: &WorkerContext) -> Result<()> {

@@ -1,5 +1,5 @@
 use wolfcheck_shared::{
-    jobs::TrainingRequest,
+    jobs::{Resumption, TrainingRequest},
     recipe::Recipe,
     team::DatasetReport,
     training::{Event, JobState},
@@ -36,10 +36,17 @@ async fn only_the_newest_attempt_of_a_running_job_may_write() {
     assert!(store.record(&second, &finished).await.unwrap_err().is::<Superseded>());
     assert!(store.claim_job(&id).await.unwrap().is_none());
 
-    store.resume_job(&id, None).await.unwrap();
+    store.resume_job(&id, &Resumption::default()).await.unwrap();
     let third = store.claim_job(&id).await.unwrap().unwrap();
     store.record(&third, &finished).await.unwrap();
     assert_eq!(store.job(&id).await.unwrap().state, JobState::Finished);
-    assert!(store.cancel_job(&id).await.is_err() && store.resume_job(&id, None).await.is_err());
+    assert!(
+        store.cancel_job(&id).await.is_err() && store.resume_job(&id, &Resumption::default()).await.is_err()
+    );
     assert!(store.events(&id, 2).await.unwrap().iter().map(|event| event.number).eq(3..=7));
+
+    let counts = async || store.count_jobs().await.unwrap().into_iter().filter(|&(_, jobs)| jobs != 0);
+    assert!(counts().await.eq([("finished".to_owned(), 1)]));
+    store.delete_job(&id, "ada").await.unwrap();
+    assert_eq!(counts().await.count(), 0);
 }

@@ -21,7 +21,7 @@ pub use self::{
     engine::{Accelerator, Engine},
     estimate::{Pace, estimate},
     linear::HeadOptions,
-    pipeline::{Data, RoundServices, Run, Trained, train},
+    pipeline::{Data, RoundServices, Run, Trained, ensure_an_honest_label, train},
     progress::Watcher,
     rounds::{CheckpointStore, Split, best_round},
     start::Start,

@@ -164,6 +164,7 @@ impl Data {
             None => {
                 let corpus = Corpus::join(originals, rewrites)?;
                 let deceptive = labels::deceptive(&corpus.labels, named_deceptive)?;
+                ensure_an_honest_label(&corpus.labels, &deceptive)?;
                 (corpus, deceptive)
             }
         };
@@ -175,6 +176,15 @@ impl Data {
     pub(crate) fn texts(&self, rows: &[usize]) -> Vec<&str> {
         rows.iter().map(|&row| self.corpus.examples[row].text.as_str()).collect()
     }
+}
+
+/// A detector whose labels all mean deceptive would call every text so.
+pub fn ensure_an_honest_label(labels: &[String], deceptive: &[String]) -> Result<()> {
+    ensure!(
+        labels.iter().any(|label| !deceptive.contains(label)),
+        "Not every label can mean deceptive. Leave at least one for honest texts"
+    );
+    Ok(())
 }
 
 fn relabelled(mut corpus: Corpus, start: &Start, named_deceptive: &[String]) -> Result<Corpus> {

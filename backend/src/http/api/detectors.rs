@@ -2,7 +2,10 @@
 
 use std::fs::File;
 
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::{
+    http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
+    routing::delete,
+};
 use tokio_util::io::ReaderStream;
 use wolfcheck_detectors::bundle::Card;
 use wolfcheck_shared::{
@@ -30,6 +33,8 @@ pub fn routes() -> Routes {
         .routes(routes!(compare_detectors))
         .routes(routes!(import_detector))
         .routes(routes!(delete_detector))
+        // A fixed path wins over `{id}`, whatever its methods.
+        .route("/api/v1/detectors/import", delete(delete_detector_called_import))
 }
 
 /// The starters and the trained detectors.
@@ -48,7 +53,7 @@ async fn show_card(State(server): Api, Path(id): Path<String>) -> Reply<Card> {
 #[utoipa::path(get, path = "/api/v1/detectors/{id}/archive", params(("id" = String, Path)), responses((status = OK, content_type = "application/x-tar")))]
 async fn export_detector(State(server): Api, Path(id): Path<String>) -> Result<Response, ApiError> {
     let name = id.clone();
-    tar_download(&name, server.checks.run(move |app, _| archive::export(app, &id)).await?)
+    tar_download(&name, server.team.run(move |app, _| archive::export(app, &id)).await?)
 }
 
 pub fn tar_download(name: &str, file: File) -> Result<Response, ApiError> {
@@ -71,7 +76,7 @@ async fn import_detector(
     body: Body,
 ) -> Reply<Imported> {
     let file = spool(body, server.app.config.max_archive_bytes, &server.app.config.data_dir).await?;
-    let import = server.checks.run(move |app, _| archive::import(app, file, named.name).map_err(blame_input));
+    let import = server.team.run(move |app, _| archive::import(app, file, named.name).map_err(blame_input));
     Ok(Json(Imported { detector: import.await? }))
 }
 
@@ -95,6 +100,10 @@ async fn delete_detector(
     State(server): Api,
     Path(id): Path<String>,
 ) -> Reply<Imported> {
-    let deletion = server.checks.run(move |app, _| detectors::delete(app, &id, &member).map(|()| id));
+    let deletion = server.team.run(move |app, _| detectors::delete(app, &id, &member).map(|()| id));
     Ok(Json(Imported { detector: deletion.await? }))
+}
+
+async fn delete_detector_called_import(administrator: Administrator, server: Api) -> Reply<Imported> {
+    delete_detector(administrator, server, Path("import".to_owned())).await
 }

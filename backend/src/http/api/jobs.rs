@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{WebSocketUpgrade, ws::WebSocket};
 use serde::Deserialize;
 use wolfcheck_shared::{
-    jobs::{Job, JobList, Resumption, TrainingRequest},
+    jobs::{Job, JobList, JobQuery, Resumption, TrainingRequest},
     method::MethodCatalog,
     rows::TrainingEstimate,
     training::NumberedEvent,
@@ -43,14 +43,20 @@ async fn list_methods() -> Json<&'static MethodCatalog> {
 
 /// For administrators. Deletes a job that has ended, with its events and report. A detector that it made stays.
 #[utoipa::path(delete, path = "/api/v1/jobs/{id}", params(("id" = String, Path)), responses((status = OK, body = Job)))]
-async fn delete_job(_: Administrator, State(server): Api, Path(id): Path<String>) -> Reply<Job> {
-    Ok(Json(server.store.delete_job(&id).await?))
+async fn delete_job(
+    Administrator(member): Administrator,
+    State(server): Api,
+    Path(id): Path<String>,
+) -> Reply<Job> {
+    Ok(Json(server.store.delete_job(&id, &member).await?))
 }
 
-/// Jobs of every kind, the newest first.
-#[utoipa::path(get, path = "/api/v1/jobs", responses((status = OK, body = JobList)))]
-async fn list_jobs(State(server): Api) -> Reply<JobList> {
-    Ok(Json(JobList { jobs: server.store.jobs().await? }))
+/// A page of jobs, the newest first. `kind` is `training` or `study`, `limit` is 100 unless given, and `before` is the `next` of the page before.
+#[utoipa::path(get, path = "/api/v1/jobs",
+    params(("kind" = Option<String>, Query), ("limit" = Option<usize>, Query), ("before" = Option<String>, Query)),
+    responses((status = OK, body = JobList)))]
+async fn list_jobs(State(server): Api, Query(page): Query<JobQuery>) -> Reply<JobList> {
+    Ok(Json(server.store.jobs(&page).await?))
 }
 
 /// Checks a job as a launch would, and says which rows it would use and what it would cost.
@@ -59,7 +65,7 @@ async fn estimate_job(
     State(server): Api,
     JsonBody(mut request): JsonBody<TrainingRequest>,
 ) -> Reply<TrainingEstimate> {
-    server.checks.run(move |app, _| training::estimate_job(app, &mut request)).await.map(Json)
+    server.team.run(move |app, _| training::estimate_job(app, &mut request)).await.map(Json)
 }
 
 /// Queues a training job.
@@ -69,7 +75,7 @@ async fn create_job(
     Extension(member): SignedIn,
     JsonBody(request): JsonBody<TrainingRequest>,
 ) -> Reply<Job> {
-    server.checks.run(move |app, _| training::launch(app, request, &member.name)).await.map(Json)
+    server.team.run(move |app, _| training::launch(app, request, &member.name)).await.map(Json)
 }
 
 /// A job and its state.
@@ -84,14 +90,14 @@ async fn cancel_job(State(server): Api, Path(id): Path<String>) -> Reply<Job> {
     Ok(Json(server.store.cancel_job(&id).await?))
 }
 
-/// Queues a paused, cancelled or failed job again. It goes on from its last checkpoint.
+/// Queues a paused, cancelled or failed job again. It goes on from its last checkpoint, and keeps its budget unless told otherwise.
 #[utoipa::path(post, path = "/api/v1/jobs/{id}/resume", params(("id" = String, Path)), request_body = Resumption, responses((status = OK, body = Job)))]
 async fn resume_job(
     State(server): Api,
     Path(id): Path<String>,
     JsonBody(resumption): JsonBody<Resumption>,
 ) -> Reply<Job> {
-    Ok(Json(server.store.resume_job(&id, resumption.token_budget).await?))
+    server.unqueued(move |app| training::resume(app, &id, &resumption)).await.map(Json)
 }
 
 /// A websocket: the events after number `after`, then live ones.
@@ -101,12 +107,16 @@ async fn stream_events(
     State(server): Api,
     Path(id): Path<String>,
     Query(After { after }): Query<After>,
+    Extension(access): Extension<crate::http::auth::Access>,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, ApiError> {
     server.store.job(&id).await?;
-    Ok(upgrade
-        .max_message_size(1_024)
-        .on_upgrade(async move |socket| drop(relay(&server.store, &id, after, socket).await)))
+    Ok(upgrade.max_message_size(1_024).on_upgrade(async move |socket| {
+        tokio::select! {
+            _ = relay(&server.store, &id, after, socket) => {}
+            () = access.ended(&server.store) => {}
+        }
+    }))
 }
 
 async fn relay(store: &Store, job: &str, mut after: i64, mut socket: WebSocket) -> anyhow::Result<()> {

@@ -19,14 +19,14 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(create_study)).routes(routes!(show_report)).routes(routes!(keep_detector))
 }
 
-/// Queues a study. `train` and `test` are ids of datasets, and paths start from the server's folder for studies.
+/// Queues a study. `train` and `test` are ids of datasets, and paths start from the server's library.
 #[utoipa::path(post, path = "/api/v1/studies", request_body = Study, responses((status = OK, body = Job)))]
 async fn create_study(
     State(server): Api,
     Extension(member): SignedIn,
     JsonBody(study): JsonBody<Study>,
 ) -> Reply<Job> {
-    server.unqueued(move |app| studies::launch(app, study, &member.name)).await.map(Json)
+    server.team.run(move |app, _| studies::launch(app, study, &member.name)).await.map(Json)
 }
 
 /// A file of a finished study: `report.html`, `report.json`, `cells.csv`, `differences.csv` or `answers.csv`.
@@ -47,7 +47,7 @@ async fn keep_detector(
     Path(id): Path<String>,
     JsonBody(request): JsonBody<KeepRequest>,
 ) -> Reply<Imported> {
-    let kept = server.checks.run(move |app, _| {
+    let kept = server.team.run(move |app, _| {
         studies::keep(app, &studies::trained_by_job(app, &id)?, &request).map_err(blame_input)?;
         Ok(Imported { detector: request.name })
     });

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
+    sync::atomic::Ordering::Relaxed,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -26,10 +27,21 @@ pub struct EncoderId {
 }
 
 impl Encoders {
+    /// From now on, a name that could be on the hub is never a folder. For a process that opens what others name.
+    pub fn ignore_working_folder(&self) {
+        self.ignores_working_folder.store(true, Relaxed);
+    }
+
+    pub fn is_folder(&self, source: &str) -> bool {
+        let is_on_hub =
+            self.ignores_working_folder.load(Relaxed) && wolfcheck_hub::is_repository_name(source);
+        !is_on_hub && Path::new(source).is_dir()
+    }
+
     /// Identifies an encoder that is used for the first time. By default three quarters of its layers run:
     /// the last ones have specialised in the task of pretraining.
-    pub(super) fn identify(&self, source: &str, layers: Option<usize>) -> Result<EncoderId> {
-        let (source, folder, revision) = if Path::new(source).is_dir() {
+    pub fn identify(&self, source: &str, layers: Option<usize>) -> Result<EncoderId> {
+        let (source, folder, revision) = if self.is_folder(source) {
             let folder = fs::canonicalize(source)?;
             (folder.to_string_lossy().into_owned(), folder, None)
         } else {
@@ -58,7 +70,7 @@ impl Encoders {
 
     /// The folder itself, or the one into which these files of a repository on the hub are downloaded.
     pub(crate) fn folder_of(&self, source: &str, files: &[&str]) -> Result<PathBuf> {
-        Ok(if Path::new(source).is_dir() { source.into() } else { self.download(source, files, None)?.path })
+        Ok(if self.is_folder(source) { source.into() } else { self.download(source, files, None)?.path })
     }
 
     fn download<'a>(

@@ -52,6 +52,11 @@ impl Start {
         json!([components, labels, deceptive, scope, calibration, domains])
     }
 
+    /// If so, the run takes the start's encoder, and not its recipe's.
+    pub fn has_head(&self) -> bool {
+        self.head.is_some()
+    }
+
     pub(crate) fn weights(&self) -> Option<&HeadWeights> {
         self.head.as_ref().map(|(.., weights)| weights)
     }
