@@ -19,11 +19,11 @@ impl Engines for BurnAndLlama {
         })
     }
 
-    fn write_random_llm(&self, folder: &Path) -> Result<PathBuf> {
-        wolfcheck_llama::write_generated_model(folder)
+    fn write_random_llm(&self, width: usize, layers: usize, folder: &Path) -> Result<PathBuf> {
+        wolfcheck_llama::write_generated_model_of(width, layers, folder)
     }
 
     fn llm_uses_cuda(&self) -> bool {
-        cfg!(feature = "cuda-llm")
+        wolfcheck_llama::cuda::is_in_use()
     }
 }

@@ -88,6 +88,46 @@ fn search(weights: &'static [(&str, f64)], explains: bool, budget: usize) -> Sea
 }
 
 #[test]
+fn batches_leave_a_search_as_it_was_and_stay_within_its_budget() {
+    struct InBatches(Counter, Cell<usize>);
+
+    impl Victim for InBatches {
+        fn verdict(&self, text: &str) -> Result<Verdict> {
+            self.0.verdict(text)
+        }
+
+        fn explained(&self, text: &str) -> Result<(Verdict, Option<Vec<Importance>>)> {
+            self.0.explained(text)
+        }
+
+        fn repairs_text(&self) -> bool {
+            true
+        }
+
+        fn texts_at_once(&self) -> usize {
+            16
+        }
+
+        fn verdicts(&self, texts: &[String]) -> Result<Vec<Verdict>> {
+            self.1.set(self.1.get() + 1);
+            texts.iter().map(|text| self.verdict(text)).collect()
+        }
+    }
+
+    let weights = &[("shocking", 3.0), ("secret", 3.0), ("council", 0.2), ("parks", 0.2)];
+    for budget in [3, 200] {
+        let victim = InBatches(Counter { weights, explains: false, queries: Cell::new(0) }, Cell::new(0));
+        let swapper = Swapper { neighbours: &neighbours(), entailment: &entailment };
+        let found = smallest_flip(&victim, TEXT, Some(swapper), budget, &|_| {}).unwrap();
+        let alone = search(weights, false, budget);
+        assert_eq!((found.ending, found.queries), (alone.ending, alone.queries));
+        assert_eq!(found.attacked.text, alone.attacked.text);
+        assert!(victim.1.get() < found.queries - 1, "{} batches", victim.1.get());
+        assert!(victim.0.queries.get() <= budget);
+    }
+}
+
+#[test]
 fn only_the_words_that_are_needed_change() {
     for explains in [true, false] {
         let found =

@@ -77,6 +77,25 @@ pub fn classes_of(dataset: &Dataset, classes: &Classes, named_deceptive: &[Strin
     Ok(dataset.rows.iter().map(|row| matched[labels.partition_point(|label| *label < row.label)]).collect())
 }
 
+impl Detector {
+    /// How many texts to hand to [`Self::side_by_side`] at a time.
+    pub fn texts_at_once(&self) -> usize {
+        self.encoder().map_or(1, |encoder| encoder.texts_at_once())
+    }
+
+    /// Does `work` on each item, at once where their windows can share batches. The results are in order.
+    pub fn side_by_side<Item: Sync, Output: Send>(
+        &self,
+        items: &[Item],
+        work: impl Fn(&Item) -> Result<Output> + Sync,
+    ) -> Result<Vec<Output>> {
+        match self.encoder() {
+            Some(encoder) => encoder.side_by_side(items, work),
+            None => items.iter().map(work).collect(),
+        }
+    }
+}
+
 /// Gathers a detector's verdicts, file by file.
 pub struct Evaluator<'a> {
     detector: &'a Detector,
@@ -112,21 +131,28 @@ impl<'a> Evaluator<'a> {
             &Classes { labels: &card.labels, deceptive: &card.deceptive },
             named_deceptive,
         )?;
-        for (index, (row, class)) in dataset.rows.iter().zip(classes).enumerate() {
-            let Some(text) = text_of(index, &row.text)? else { continue };
-            let score = self.detector.score(self.detector.request(&text, &CancellationToken::new()));
-            let score = score.with_context(|| format!("Row {}", index + 1))?;
-            let scored = |probabilities| ScoredRow {
-                prediction: Prediction { class, probabilities },
-                file,
-                article: row.id.clone().unwrap_or_else(|| format!("{file} {index}")),
-            };
-            if let Some(probabilities) = score.bag_of_words.clone() {
-                self.bag_rows.push(scored(probabilities.clone()));
-                self.bag_verdicts.push(Score { probabilities, ..score.clone() }.verdict(card));
+        let (detector, cancel) = (self.detector, CancellationToken::new());
+        for rows in &dataset.rows.iter().enumerate().chunks(detector.texts_at_once()) {
+            let mut texts = Vec::new();
+            for (index, row) in rows {
+                texts.extend(text_of(index, &row.text)?.map(|text| (index, text)));
             }
-            self.rows.push(scored(score.probabilities.clone()));
-            self.verdicts.push(score.verdict(card));
+            let scores = detector.side_by_side(&texts, |(index, text)| {
+                detector.score(detector.request(text, &cancel)).with_context(|| format!("Row {}", index + 1))
+            })?;
+            for (&(index, _), score) in texts.iter().zip(scores) {
+                let scored = |probabilities| ScoredRow {
+                    prediction: Prediction { class: classes[index], probabilities },
+                    file,
+                    article: dataset.rows[index].id.clone().unwrap_or_else(|| format!("{file} {index}")),
+                };
+                if let Some(probabilities) = score.bag_of_words.clone() {
+                    self.bag_rows.push(scored(probabilities.clone()));
+                    self.bag_verdicts.push(Score { probabilities, ..score.clone() }.verdict(card));
+                }
+                self.rows.push(scored(score.probabilities.clone()));
+                self.verdicts.push(score.verdict(card));
+            }
         }
         self.files += 1;
         ensure!(self.rows.len() > earlier, "No row of {} is left to score", dataset.name);

@@ -168,6 +168,22 @@ impl Featurizer {
         Ok(self.average(prepared, pooled.iter().flatten()))
     }
 
+    /// `receive` gets them in order. `progress` hears how many are done, and stops the work if it fails.
+    pub fn features_of_each(
+        &self,
+        texts: &[&str],
+        mut progress: impl FnMut(usize) -> Result<()>,
+        mut receive: impl FnMut(Features),
+    ) -> Result<()> {
+        let (at_once, cancel) = (self.encoder.texts_at_once(), CancellationToken::new());
+        for (place, texts) in texts.chunks(at_once).enumerate() {
+            progress(place * at_once)?;
+            let features = self.encoder.side_by_side(texts, |text| self.features(text, &cancel))?;
+            features.into_iter().for_each(&mut receive);
+        }
+        Ok(())
+    }
+
     /// `pooled` has a vector for each of the text's windows.
     pub(crate) fn average<'a>(
         &self,

@@ -4,12 +4,14 @@ mod activation;
 pub mod doctor;
 pub mod elmo;
 pub mod encoder;
+mod gpu;
 mod neighbours;
 mod onnx;
 mod runtime;
 pub mod t5;
 pub mod tensors;
 mod tokenizer;
+mod turns;
 pub mod vision;
 
 pub use self::{
@@ -18,4 +20,5 @@ pub use self::{
     neighbours::WordSpace,
     runtime::{Precision, Provider, Runtime},
     tokenizer::Tokenizer,
+    turns::Turn,
 };

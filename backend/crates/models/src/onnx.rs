@@ -36,7 +36,7 @@ impl Element for i64 {
     const CODE: i32 = INT64;
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Model {
     #[prost(int64, tag = "1")]
     ir_version: i64,
@@ -46,7 +46,7 @@ struct Model {
     operator_sets: Vec<OperatorSet>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct OperatorSet {
     #[prost(string, tag = "1")]
     domain: String,
@@ -54,7 +54,7 @@ struct OperatorSet {
     version: i64,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub nodes: Vec<Node>,
@@ -116,6 +116,16 @@ impl Graph {
         self.add_initializer(Tensor { integers: vec![value], ..Tensor::new(&name, INT64, &[1]) })
     }
 
+    pub fn reads(&self, input: &str) -> bool {
+        self.nodes.iter().any(|node| node.inputs.iter().any(|name| name == input))
+    }
+
+    /// Leaves out an optional input of each node of this operator.
+    pub fn withhold(&mut self, input: &str, operator: &str) {
+        let nodes = self.nodes.iter_mut().filter(|node| node.operator == operator);
+        nodes.flat_map(|node| &mut node.inputs).filter(|name| *name == input).for_each(String::clear);
+    }
+
     pub fn into_model(self, name: &str) -> Vec<u8> {
         // Other runtimes refuse a graph that asks for a domain which they lack.
         let operator_sets = ([("", 17), (FUSED_DOMAIN, 1), (ML_DOMAIN, 2)].into_iter())
@@ -127,7 +137,7 @@ impl Graph {
     }
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = "1")]
     inputs: Vec<String>,
@@ -141,7 +151,7 @@ pub struct Node {
     domain: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Attribute {
     #[prost(string, tag = "1")]
     name: String,
@@ -170,7 +180,7 @@ impl Attribute {
     }
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Tensor {
     #[prost(int64, repeated, tag = "1")]
     dims: Vec<i64>,
@@ -206,7 +216,7 @@ impl Tensor {
     }
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Entry {
     #[prost(string, tag = "1")]
     key: String,
@@ -214,7 +224,7 @@ struct Entry {
     value: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct ValueInfo {
     #[prost(string, tag = "1")]
     name: String,
@@ -230,13 +240,13 @@ impl ValueInfo {
     }
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Type {
     #[prost(message, tag = "1")]
     tensor: Option<TensorType>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct TensorType {
     #[prost(int32, tag = "1")]
     element: i32,
@@ -244,13 +254,13 @@ struct TensorType {
     shape: Option<Shape>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Shape {
     #[prost(message, repeated, tag = "1")]
     axes: Vec<Axis>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Axis {
     #[prost(string, tag = "2")]
     name: String,

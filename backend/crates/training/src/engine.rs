@@ -50,6 +50,9 @@ pub trait Trainer: Optimiser {
 
     fn parameters(&self) -> Result<Parameters>;
 
+    /// Those accumulated since the last step.
+    fn gradients(&self) -> Result<Parameters>;
+
     /// Sets some of the parameters.
     fn replace(&mut self, parameters: &Parameters);
 }

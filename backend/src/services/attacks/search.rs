@@ -62,4 +62,12 @@ impl Victim for DetectorVictim<'_> {
     fn repairs_text(&self) -> bool {
         self.detector.card().components.repairs_text()
     }
+
+    fn texts_at_once(&self) -> usize {
+        self.detector.texts_at_once()
+    }
+
+    fn verdicts(&self, texts: &[String]) -> Result<Vec<Verdict>> {
+        self.detector.side_by_side(texts, |text| self.verdict(text))
+    }
 }

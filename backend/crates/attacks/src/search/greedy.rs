@@ -4,11 +4,12 @@
 //! to try would end in the same way with any larger budget.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
+    iter,
     ops::Range,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use wolfcheck_shared::{
     api::Verdict,
@@ -43,6 +44,8 @@ struct Search<'a> {
     gains: BTreeMap<usize, f64>,
     /// One for each query so far.
     tried: HashSet<Choices>,
+    /// Verdicts that were asked for early, to fill a batch. Each counts once the search comes to it.
+    ahead: HashMap<Choices, Verdict>,
     budget: usize,
     progress: &'a dyn Fn(usize),
 }
@@ -76,6 +79,7 @@ pub fn smallest_flip(
         before,
         gains: BTreeMap::new(),
         tried: HashSet::from([Choices::new()]),
+        ahead: HashMap::new(),
         budget,
         progress,
     };
@@ -141,14 +145,15 @@ impl Search<'_> {
         });
 
         let start = goal::distance(&self.before, &self.after);
-        for choices in changed.chain([undone]) {
-            if self.tried.contains(&choices) {
+        let candidates: Vec<Choices> = changed.chain([undone]).collect();
+        for (place, choices) in candidates.iter().enumerate() {
+            if self.tried.contains(choices) {
                 continue;
             }
             if self.is_spent() {
                 return Ok(Some(Ending::BudgetSpent));
             }
-            let verdict = self.query(&choices)?;
+            let verdict = self.query(choices, candidates[place + 1..].iter().cloned())?;
             let (is_met, distance) =
                 (goal::is_met(&self.before, &verdict), goal::distance(&self.before, &verdict));
             if is_met || distance < goal::distance(&self.before, &self.after) {
@@ -156,7 +161,7 @@ impl Search<'_> {
                     let gain = self.gains.entry(rank).or_default();
                     *gain = gain.max((start - distance) / group.len() as f64);
                 }
-                (self.best, self.after) = (choices, verdict);
+                (self.best, self.after) = (choices.clone(), verdict);
             }
             if is_met {
                 return Ok(Some(Ending::Flipped));
@@ -169,14 +174,18 @@ impl Search<'_> {
     fn shrink(&mut self) -> Result<()> {
         let mut size = self.best.len().div_ceil(FEWEST_GROUPS);
         while size > 0 {
-            for run in self.by_gain(&self.best).chunks(size) {
-                let mut fewer = self.best.clone();
-                fewer.retain(|rank, _| !run.contains(rank));
+            let ranks = self.by_gain(&self.best);
+            for (place, run) in ranks.chunks(size).enumerate() {
+                let best = self.best.clone();
+                let without = |run: &[usize]| -> Choices {
+                    best.clone().into_iter().filter(|(rank, _)| !run.contains(rank)).collect()
+                };
+                let fewer = without(run);
                 // If these were tried before, they did not meet the goal.
                 if self.is_spent() || self.tried.contains(&fewer) {
                     continue;
                 }
-                let verdict = self.query(&fewer)?;
+                let verdict = self.query(&fewer, ranks.chunks(size).skip(place + 1).map(without))?;
                 if goal::is_met(&self.before, &verdict) {
                     (self.best, self.after) = (fewer, verdict);
                 }
@@ -195,10 +204,18 @@ impl Search<'_> {
         self.tried.len() >= self.budget
     }
 
-    fn query(&mut self, choices: &Choices) -> Result<Verdict> {
+    /// `next` are the queries that follow if this one changes nothing.
+    fn query(&mut self, choices: &Choices, next: impl Iterator<Item = Choices>) -> Result<Verdict> {
         (self.progress)(self.tried.len());
+        if !self.ahead.contains_key(choices) {
+            let room = self.victim.texts_at_once().min(self.budget - self.tried.len());
+            let next = next.filter(|next| !self.tried.contains(next));
+            let batch = iter::once(choices.clone()).chain(next).unique().take(room).collect_vec();
+            let texts = batch.iter().map(|choices| self.apply(choices).text).collect_vec();
+            self.ahead = batch.into_iter().zip(self.victim.verdicts(&texts)?).collect();
+        }
         self.tried.insert(choices.clone());
-        self.victim.verdict(&self.apply(choices).text)
+        self.ahead.remove(choices).context("The detector gave no verdict")
     }
 
     fn apply(&self, choices: &Choices) -> Attacked {

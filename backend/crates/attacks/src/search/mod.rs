@@ -16,7 +16,7 @@ pub use self::greedy::smallest_flip;
 /// A word's bytes, and how much it speaks for the likeliest label.
 pub type Importance = (Range<usize>, f64);
 
-/// The detector under attack. Each call of `verdict` or `explained` is one query.
+/// The detector under attack. Each verdict that the search uses is one query.
 pub trait Victim {
     fn verdict(&self, text: &str) -> Result<Verdict>;
 
@@ -24,4 +24,13 @@ pub trait Victim {
     fn explained(&self, text: &str) -> Result<(Verdict, Option<Vec<Importance>>)>;
 
     fn repairs_text(&self) -> bool;
+
+    /// How many texts [`Self::verdicts`] can judge in about the time of one.
+    fn texts_at_once(&self) -> usize {
+        1
+    }
+
+    fn verdicts(&self, texts: &[String]) -> Result<Vec<Verdict>> {
+        texts.iter().map(|text| self.verdict(text)).collect()
+    }
 }

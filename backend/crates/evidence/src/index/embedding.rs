@@ -8,8 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Index, Row, Words, texts};
 
-/// As many as a kill can lose, and as keep a search or another writer waiting.
+/// As many as a kill can lose, and as keep a search or another writer waiting. A GPU does more in that time.
 const BATCH_ROWS: usize = 16;
+/// A fact-check is about this many times shorter than an article.
+const ROWS_AN_ARTICLE: usize = 4;
 const LOCK_POLL: Duration = Duration::from_millis(50);
 /// The vectors of rows that are gone are dropped once there is one for this many rows.
 const ROWS_PER_UNUSED_VECTOR: usize = 10;
@@ -22,6 +24,11 @@ pub trait Embedder: Send + Sync {
 
     /// A vector of unit length for each text.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>>;
+
+    /// How many articles would fill its batches.
+    fn texts_at_once(&self) -> usize {
+        1
+    }
 }
 
 impl Index {
@@ -39,7 +46,7 @@ impl Index {
         let total = words.manifest.status.fact_checks as u64;
         let mut done = total - missing.len() as u64;
         progress(done, total);
-        for batch in missing.chunks(BATCH_ROWS) {
+        for batch in missing.chunks(BATCH_ROWS.max(ROWS_AN_ARTICLE * encoder.texts_at_once())) {
             self.as_vector_writer(cancel, || self.embed_batch(&words, encoder, batch))?;
             done += batch.len() as u64;
             progress(done, total);

@@ -52,6 +52,10 @@ impl Embedder for Models {
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         self.encoder.embed(texts)
     }
+
+    fn texts_at_once(&self) -> usize {
+        self.encoder.texts_at_once()
+    }
 }
 
 impl Embedder for SentenceEncoder {
@@ -65,6 +69,10 @@ impl Embedder for SentenceEncoder {
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         self.embed(texts)
+    }
+
+    fn texts_at_once(&self) -> usize {
+        self.texts_at_once()
     }
 }
 

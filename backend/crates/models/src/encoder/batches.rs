@@ -2,11 +2,22 @@
 
 use std::{
     collections::VecDeque,
+    ops::Range,
     sync::mpsc::{self, Sender, TryRecvError},
 };
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use parking_lot::{FairMutex, Mutex};
+
+use crate::{gpu::is_out_of_memory, turns::in_turn};
+
+pub struct Window {
+    /// With the opening and closing ones.
+    pub tokens: Vec<u32>,
+    /// The tokens whose states are to be averaged. With no span, every token's state comes back.
+    pub spans: Vec<Range<usize>>,
+}
 
 /// What runs a batch.
 pub trait Engine {
@@ -16,11 +27,11 @@ pub trait Engine {
     fn can_pad(&self) -> bool;
 
     /// An output for each window.
-    fn run(&mut self, windows: &[&[u32]]) -> Result<Vec<Self::Output>>;
+    fn run(&mut self, windows: &[&Window]) -> Result<Vec<Self::Output>>;
 }
 
 struct Request<Output> {
-    tokens: Vec<u32>,
+    window: Window,
     answer: Sender<Result<Output>>,
 }
 
@@ -35,18 +46,33 @@ pub struct Batches<E: Engine> {
     waiting: Mutex<VecDeque<Request<E::Output>>>,
     /// Taken for one batch at a time, and in turn, so that a long article does not hold up short ones.
     runner: FairMutex<Runner<E>>,
+    are_shared: bool,
 }
 
 impl<E: Engine> Batches<E> {
     pub fn new(engine: E, budget: usize) -> Self {
-        Self { waiting: Mutex::default(), runner: FairMutex::new(Runner { engine, budget }) }
+        let runner = FairMutex::new(Runner { engine, budget });
+        Self { waiting: Mutex::default(), runner, are_shared: budget > 0 }
     }
 
-    pub fn run(&self, windows: Vec<Vec<u32>>) -> Result<Vec<E::Output>> {
+    /// It falls when memory runs out.
+    pub fn budget(&self) -> usize {
+        self.runner.lock().budget
+    }
+
+    pub fn run(&self, windows: Vec<Window>) -> Result<Vec<E::Output>> {
+        if self.are_shared {
+            return self.queue_and_wait(windows);
+        }
+        // A client then has one window in the queue, however many requests it sends.
+        windows.into_iter().map(|window| in_turn(|| self.queue_and_wait(vec![window]))).flatten_ok().collect()
+    }
+
+    fn queue_and_wait(&self, windows: Vec<Window>) -> Result<Vec<E::Output>> {
         let (waiting, answers): (Vec<_>, Vec<_>) = (windows.into_iter())
-            .map(|tokens| {
+            .map(|window| {
                 let (answer, receiver) = mpsc::channel();
-                (Request { tokens, answer }, receiver)
+                (Request { window, answer }, receiver)
             })
             .unzip();
         self.waiting.lock().extend(waiting);
@@ -68,15 +94,15 @@ impl<E: Engine> Batches<E> {
 
     fn run_next(&self, runner: &mut Runner<E>) {
         let batch = self.take(runner.budget, runner.engine.can_pad());
-        let windows: Vec<&[u32]> = batch.iter().map(|each| &each.tokens[..]).collect();
+        let windows = batch.iter().map(|each| &each.window).collect_vec();
         match runner.engine.run(&windows) {
             // A send fails only if an earlier window of that caller has.
             Ok(outputs) => {
                 batch.iter().zip(outputs).for_each(|(each, output)| drop(each.answer.send(Ok(output))))
             }
-            Err(error) if batch.len() > 1 && is_out_of_memory(&error) => {
+            Err(error) if batch.len() > 1 && is_out_of_memory(&format!("{error:#}")) => {
                 runner.budget =
-                    windows.iter().map(|window| window.len()).max().unwrap_or(0) * batch.len() / 2;
+                    windows.iter().map(|window| window.tokens.len()).max().unwrap_or(0) * batch.len() / 2;
                 tracing::warn!("The GPU's memory ran out. Batches now hold {} tokens", runner.budget);
                 let mut waiting = self.waiting.lock();
                 batch.into_iter().rev().for_each(|each| waiting.push_front(each));
@@ -89,7 +115,7 @@ impl<E: Engine> Batches<E> {
     fn take(&self, budget: usize, can_pad: bool) -> Vec<Request<E::Output>> {
         let (mut waiting, mut batch, mut longest) = (self.waiting.lock(), Vec::new(), 0);
         for each in std::mem::take(&mut *waiting) {
-            let length = each.tokens.len();
+            let length = each.window.tokens.len();
             let fits = (can_pad || length == longest) && longest.max(length) * (batch.len() + 1) <= budget;
             if batch.is_empty() || fits {
                 longest = longest.max(length);
@@ -100,14 +126,6 @@ impl<E: Engine> Batches<E> {
         }
         batch
     }
-}
-
-/// ONNX Runtime has no code for it. These are the messages of its arena, of CUDA and of cuBLAS.
-fn is_out_of_memory(error: &anyhow::Error) -> bool {
-    let message = format!("{error:#}");
-    ["Failed to allocate memory", "smaller than requested bytes", "out of memory", "ALLOC_FAILED"]
-        .iter()
-        .any(|sign| message.contains(sign))
 }
 
 #[cfg(test)]
@@ -132,8 +150,8 @@ mod tests {
             self.can_pad
         }
 
-        fn run(&mut self, windows: &[&[u32]]) -> Result<Vec<usize>> {
-            let lengths: Vec<usize> = windows.iter().map(|window| window.len()).collect();
+        fn run(&mut self, windows: &[&Window]) -> Result<Vec<usize>> {
+            let lengths: Vec<usize> = windows.iter().map(|window| window.tokens.len()).collect();
             ensure!(lengths.iter().sum::<usize>() <= self.capacity, "CUDA failure 2: out of memory");
             self.seen.push(lengths.clone());
             Ok(lengths)
@@ -144,8 +162,12 @@ mod tests {
         Batches::new(Recorder { can_pad, capacity, seen: Vec::new() }, budget)
     }
 
+    fn window(length: usize) -> Window {
+        Window { tokens: vec![0; length], spans: Vec::new() }
+    }
+
     fn run(batches: &Batches<Recorder>, lengths: &[usize]) -> Vec<Vec<usize>> {
-        assert_eq!(batches.run(lengths.iter().map(|&length| vec![0; length]).collect()).unwrap(), lengths);
+        assert_eq!(batches.run(lengths.iter().copied().map(window).collect()).unwrap(), lengths);
         batches.runner.lock().engine.seen.clone()
     }
 
@@ -177,6 +199,6 @@ mod tests {
     fn a_batch_that_runs_out_of_memory_is_halved_until_a_single_window_fails() {
         let batches = batches(true, 100, 10);
         assert_eq!(run(&batches, &[4; 8]), [[4, 4]; 4]);
-        assert!(batches.run(vec![vec![0; 11]]).unwrap_err().to_string().contains("out of memory"));
+        assert!(batches.run(vec![window(11)]).unwrap_err().to_string().contains("out of memory"));
     }
 }

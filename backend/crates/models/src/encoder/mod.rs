@@ -11,6 +11,7 @@ mod nli;
 mod pooling;
 mod sentences;
 mod session;
+mod side_by_side;
 mod source;
 mod tunable;
 mod word_pieces;
@@ -26,7 +27,12 @@ use memmap2::Mmap;
 use ndarray::{Array2, ArrayView2};
 use wolfcheck_hub::digest;
 
-use self::{architecture::Architecture, batches::Batches, pooling::PassCache, session::GraphSession};
+use self::{
+    architecture::Architecture,
+    batches::{Batches, Window},
+    pooling::PassCache,
+    session::GraphSession,
+};
 pub use self::{
     architecture::ModernBertConfig,
     cache::Encoders,
@@ -67,6 +73,9 @@ impl Encoder {
         let special_tokens = empty.get_ids().try_into().ok();
         // An int8 product rounds by the range of its whole input, which must be one window's.
         let batch_tokens = if precision == Precision::Int8 { 0 } else { runtime.batch_tokens() };
+        // int8 runs only on the CPU, where token states need no copying.
+        let pools_in_graph = batch_tokens > 0 && precision != Precision::Int8;
+        let file = if pools_in_graph { graph::BATCHED_GRAPH } else { graph::GRAPH };
         Ok(Self {
             id: id.clone(),
             key: digest::sha256(
@@ -78,7 +87,7 @@ impl Encoder {
             tokenizer,
             special_tokens: special_tokens.context("The tokenizer has no opening and closing token")?,
             batch_tokens,
-            batches: Batches::new(GraphSession::open(runtime, folder)?, batch_tokens),
+            batches: Batches::new(GraphSession::open(runtime, &folder.join(file))?, batch_tokens),
             cache: PassCache::with_weighter(1024, pooling::CACHE_BYTES, pooling::BySize),
         })
     }
@@ -151,13 +160,21 @@ impl Encoder {
 
     /// The same for several windows, which may share a batch.
     pub fn states_of_each(&self, windows: &[&[u32]]) -> Result<Vec<Array2<f32>>> {
-        let outputs =
-            self.batches.run(windows.iter().map(|tokens| self.with_special_tokens(tokens)).collect())?;
+        let outputs = self.batches.run(windows.iter().map(|tokens| self.unpooled(tokens)).collect())?;
         Ok(outputs.into_iter().map(|mut outputs| outputs.swap_remove(0)).collect())
     }
 
     /// The states, and then whatever else the graph gives for each token.
     fn outputs(&self, tokens: &[u32]) -> Result<Vec<Array2<f32>>> {
-        Ok(self.batches.run(vec![self.with_special_tokens(tokens)])?.swap_remove(0))
+        Ok(self.batches.run(vec![self.unpooled(tokens)])?.swap_remove(0))
+    }
+
+    fn unpooled(&self, tokens: &[u32]) -> Window {
+        Window { tokens: self.with_special_tokens(tokens), spans: Vec::new() }
+    }
+
+    /// The most tokens in a batch. It falls when memory runs out.
+    pub fn batch_tokens(&self) -> usize {
+        self.batches.budget()
     }
 }

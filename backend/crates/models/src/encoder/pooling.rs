@@ -1,10 +1,10 @@
 //! Pools a window's states into vectors, and caches them so that detectors share a forward pass.
 
-use std::{sync::Arc, time::Duration};
+use std::{iter, ops::Range, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, ensure};
-use itertools::{Itertools, izip};
-use ndarray::{Array1, Array2, Axis, s};
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use quick_cache::{
     Weighter,
     sync::{Cache, GuardResult},
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use wolfcheck_hub::digest;
 
-use super::Encoder;
+use super::{Encoder, batches::Window};
 
 pub const SOURCE: &str = include_str!("pooling.rs");
 /// About 600 windows of news, at a width of 768.
@@ -45,21 +45,31 @@ pub struct Pass {
 }
 
 impl Pass {
-    fn new(states: &Array2<f32>, pooling: Pooling, runs: &[usize]) -> Result<Arc<Self>> {
-        let mean = |start: usize, length: usize| {
-            states.slice(s![start..start + length, ..]).mean_axis(Axis(0)).context("The window is empty")
-        };
-        let pooled = match pooling {
-            Pooling::Mean => mean(1, states.nrows() - 2)?,
-            Pooling::FirstToken => states.row(0).to_owned(),
-            Pooling::MeanOfAll => mean(0, states.nrows())?,
-        };
-        let runs = runs.iter().scan(1, |end, &length| {
-            *end += length;
-            Some(mean(*end - length, length))
-        });
-        Ok(Arc::new(Self { pooled, runs: runs.try_collect()? }))
+    /// The pooled vector is the first row.
+    fn new(means: &Array2<f32>) -> Arc<Self> {
+        let runs = means.outer_iter().skip(1).map(|mean| mean.to_owned()).collect();
+        Arc::new(Self { pooled: means.row(0).to_owned(), runs })
     }
+}
+
+impl Pooling {
+    /// Of a window with this many tokens of text.
+    pub(super) fn span(self, tokens: usize) -> Range<usize> {
+        match self {
+            Self::Mean => 1..tokens + 1,
+            Self::FirstToken => 0..1,
+            Self::MeanOfAll => 0..tokens + 2,
+        }
+    }
+}
+
+/// For a graph that does not pool. No span is empty.
+pub fn means_of(states: ArrayView2<f32>, spans: &[Range<usize>]) -> Array2<f32> {
+    let mut means = Array2::zeros((spans.len(), states.ncols()));
+    for (mut mean, span) in means.outer_iter_mut().zip(spans) {
+        mean.assign(&(states.slice(s![span.clone(), ..]).sum_axis(Axis(0)) / span.len() as f32));
+    }
+    means
 }
 
 #[derive(Clone)]
@@ -77,6 +87,23 @@ impl Encoder {
         digest::sha256(
             [format!("{} {pooling:?} ", self.key).as_bytes(), bytemuck::cast_slice(tokens)].concat(),
         )
+    }
+
+    /// For each window, a row for each of its spans, in which the opening token has place 0.
+    pub(super) fn means<'a>(
+        &self,
+        windows: impl IntoIterator<Item = (&'a [u32], Vec<Range<usize>>)>,
+    ) -> Result<Vec<Array2<f32>>> {
+        let window = |(tokens, spans): (&[u32], Vec<Range<usize>>)| {
+            let tokens = self.with_special_tokens(tokens);
+            ensure!(
+                spans.iter().all(|span| !span.is_empty() && span.end <= tokens.len()),
+                "The window is empty"
+            );
+            Ok(Window { tokens, spans })
+        };
+        let outputs = self.batches.run(windows.into_iter().map(window).collect::<Result<_>>()?)?;
+        Ok(outputs.into_iter().map(|mut outputs| outputs.swap_remove(0)).collect())
     }
 
     /// `cancel` is checked before each batch.
@@ -105,16 +132,22 @@ impl Encoder {
                 GuardResult::Timeout => {}
             }
         }
-        let states = self.states_of_each(&guards.iter().map(|(index, _)| windows[*index].0).collect_vec())?;
-        for ((index, guard), states) in guards.into_iter().zip(states) {
-            let _ =
-                guard.insert(passes[index].insert(Pass::new(&states, pooling, &windows[index].1)?).clone());
-        }
-        let wait = |key, (tokens, runs): &Runs| {
-            self.cache.get_or_insert_with(key, || Pass::new(&self.states(tokens)?, pooling, runs))
+        let with_spans = |index: usize| {
+            let (tokens, runs) = &windows[index];
+            let runs = runs.iter().scan(1, |end, &length| {
+                *end += length;
+                Some(*end - length..*end)
+            });
+            (*tokens, iter::once(pooling.span(tokens.len())).chain(runs).collect_vec())
         };
-        izip!(passes, &keys, windows)
-            .map(|(pass, key, runs)| pass.map_or_else(|| wait(key, runs), Ok))
-            .collect()
+        let means = self.means(guards.iter().map(|(index, _)| with_spans(*index)))?;
+        for ((index, guard), means) in guards.into_iter().zip(means) {
+            let _ = guard.insert(passes[index].insert(Pass::new(&means)).clone());
+        }
+        let wait = |index: usize| {
+            let run = || anyhow::Ok(Pass::new(&self.means([with_spans(index)])?[0]));
+            self.cache.get_or_insert_with(&keys[index], run)
+        };
+        passes.into_iter().enumerate().map(|(index, pass)| pass.map_or_else(|| wait(index), Ok)).collect()
     }
 }

@@ -4,11 +4,11 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use ndarray::{Axis, s};
+use ndarray::s;
 use wolfcheck_hub::digest;
 
 use super::{
-    Encoder, EncoderId, Encoders, FILES, OnlyFp32, WEIGHTS,
+    Encoder, EncoderId, Encoders, FILES, OnlyFp32, Pooling, WEIGHTS,
     architecture::Architecture,
     checkpoint::{Checkpoint, Linear},
 };
@@ -51,9 +51,15 @@ impl SentenceEncoder {
         let most = MAX_TOKENS.min(self.encoder.max_window_tokens().saturating_sub(2));
         let windows: Vec<_> =
             texts.iter().map(|text| first_tokens(&self.encoder, text, most)).try_collect()?;
-        let states = self.encoder.states_of_each(&windows.iter().map(Vec::as_slice).collect_vec())?;
-        let sums = states.iter().map(|states| states.sum_axis(Axis(0)));
-        Ok(sums.map(|sum| (&sum / sum.dot(&sum).sqrt().max(f32::MIN_POSITIVE)).to_vec()).collect())
+        let spans = windows.iter().map(|tokens| (&tokens[..], vec![Pooling::MeanOfAll.span(tokens.len())]));
+        let means = self.encoder.means(spans)?;
+        let means = means.iter().map(|means| means.row(0));
+        Ok(means.map(|mean| (&mean / mean.dot(&mean).sqrt().max(f32::MIN_POSITIVE)).to_vec()).collect())
+    }
+
+    /// How many texts [`Self::embed`] needs to fill its batches.
+    pub fn texts_at_once(&self) -> usize {
+        self.encoder.texts_at_once()
     }
 }
 
@@ -96,12 +102,12 @@ impl CrossEncoder {
         let most = MAX_TOKENS.min(self.encoder.max_window_tokens().saturating_sub(3) / 2);
         let [first, second] = [first, second].map(|text| first_tokens(&self.encoder, text, most));
         let (first, separator) = (first?, &self.encoder.special_tokens[1..]);
-        let states = self.encoder.states(&[&first, separator, &second?].concat())?;
-        let opening = states.slice(s![..1, ..]).to_owned();
+        let tokens = [&first, separator, &second?].concat();
+        let spans = vec![Pooling::FirstToken.span(tokens.len()), first.len() + 2..tokens.len() + 2];
+        let means = self.encoder.means([(&tokens[..], spans)])?.swap_remove(0);
+        let opening = means.slice(s![..1, ..]).to_owned();
         let logit = self.classifier.apply(&self.pooler.apply(&opening).mapv(f32::tanh))[(0, 0)];
-        let second =
-            states.slice(s![first.len() + 2.., ..]).mean_axis(Axis(0)).context("No token closes the pair")?;
-        Ok(PairReading { logit, states: opening.into_iter().chain(second).collect() })
+        Ok(PairReading { logit, states: means.into_iter().collect() })
     }
 }
 

@@ -38,12 +38,18 @@ impl Classifier {
     }
 
     pub fn read(&self, run: &Run, text: &str) -> Result<Reading> {
+        self.read_up_to(run.recipe.train_tokens(), text)
+    }
+
+    /// In shared batches, where the encoder has them.
+    pub fn read_each(&self, run: &Run, texts: &[&str]) -> Result<Vec<Reading>> {
+        let max_tokens = run.recipe.train_tokens();
+        self.featurizer.encoder().side_by_side(texts, |text| self.read_up_to(max_tokens, text))
+    }
+
+    fn read_up_to(&self, max_tokens: usize, text: &str) -> Result<Reading> {
         let Features { prepared, vector } = self.featurizer.features(text, &CancellationToken::new())?;
-        Ok(Reading {
-            vector,
-            tokens: prepared.tokens,
-            prior: self.members.prior(text, run.recipe.train_tokens())?,
-        })
+        Ok(Reading { vector, tokens: prepared.tokens, prior: self.members.prior(text, max_tokens)? })
     }
 
     /// Those of these rows that its start never trained on.

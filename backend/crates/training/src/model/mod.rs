@@ -9,7 +9,6 @@ mod probe;
 
 use anyhow::Result;
 use ndarray::{Array1, Array2};
-use tokio_util::sync::CancellationToken;
 use wolfcheck_detectors::Featurizer;
 use wolfcheck_metrics::{Prediction, Scores};
 
@@ -88,6 +87,9 @@ impl<'a> TrainableModel<'a> {
     }
 
     pub fn predictions(&self, texts: &[Rewrite]) -> Result<Vec<Prediction>> {
+        if let Learner::Probe(probe) = &self.learner {
+            probe.read_ahead(texts.iter().map(|each| each.text.as_str()))?;
+        }
         let examples = &self.run.data.corpus.examples;
         let predict = |each: &Rewrite| {
             Ok(Prediction { class: examples[each.row].class, probabilities: self.probabilities(&each.text)? })
@@ -135,12 +137,11 @@ pub fn features_and_tokens_of(
     progress: Option<&Progress>,
 ) -> Result<(Array2<f32>, Vec<Vec<u32>>)> {
     let (mut vectors, mut tokens) = (Array2::zeros((texts.len(), featurizer.encoder().width())), Vec::new());
-    for (text, mut row) in texts.iter().zip(vectors.rows_mut()) {
-        progress
-            .map_or(Ok(()), |progress| progress.report("Reading the texts", tokens.len(), texts.len()))?;
-        let features = featurizer.features(text, &CancellationToken::new())?;
-        row.assign(&features.vector);
+    let report =
+        |done| progress.map_or(Ok(()), |progress| progress.report("Reading the texts", done, texts.len()));
+    featurizer.features_of_each(texts, report, |features| {
+        vectors.row_mut(tokens.len()).assign(&features.vector);
         tokens.push(features.prepared.tokens);
-    }
+    })?;
     Ok((vectors, tokens))
 }

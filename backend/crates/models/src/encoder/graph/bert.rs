@@ -38,8 +38,7 @@ impl Writer<'_> {
         let split = self.graph.add("Split", &[&projected], [Attribute::int("axis", 2)]);
         let parts = [0, 1, 2].map(|part| format!("{split}-{part}"));
         self.graph.nodes.last_mut().expect("it was just added").outputs = parts.to_vec();
-        let inputs: [&str; 5] =
-            [&parts[0], &parts[1], &parts[2], &bias, if self.is_fp16() { LENGTHS } else { "" }];
+        let inputs: [&str; 5] = [&parts[0], &parts[1], &parts[2], &bias, LENGTHS];
         let heads = Attribute::int("num_heads", self.checkpoint.architecture.heads);
         let context = self.graph.add_fused("MultiHeadAttention", &inputs, [heads]);
         let output = self.matmul(&context, &layer.attention_output.weight, Granularity::Window)?;

@@ -21,9 +21,14 @@ use crate::{
     onnx::{Attribute, FLOAT, Graph, INT32, ValueInfo},
 };
 
+/// Gives every token's state.
 pub const GRAPH: &str = "model.onnx";
+/// With the same weights, it also masks padding, and its last output is the means that [`SHARES`] asks for.
+pub const BATCHED_GRAPH: &str = "batched.onnx";
+/// For each window and span, each token's share in the span's mean.
+pub const SHARES: &str = "shares";
 pub const INPUT: &str = "input_ids";
-/// Of each window before padding. Only an fp16 graph has this input.
+/// Of each window before padding. Only a graph that can pad has this input.
 pub const LENGTHS: &str = "lengths";
 /// Only the graph of an encoder that reads pairs has this input.
 pub const SEGMENT_IDS: &str = "segment_ids";
@@ -71,7 +76,8 @@ pub fn build(
         Precision::Fp16 => write(Mode::Fp16)?,
         Precision::Int8 => {
             let observed = write(Mode::Calibration)?;
-            let peaks = calibrate(&Encoder::open(runtime, id, Precision::Fp32, observed.path())?)?;
+            let alone = runtime.clone().with_batch_tokens(0);
+            let peaks = calibrate(&Encoder::open(&alone, id, Precision::Fp32, observed.path())?)?;
             drop(observed);
             write(Mode::Int8(peaks.into_iter()))?
         }
@@ -101,18 +107,33 @@ fn write(files: &Path, layers: usize, mode: Mode, parent: &Path) -> Result<TempD
         Family::Modernbert => writer.modernbert(layers)?,
         _ => writer.bert(layers)?,
     };
-    let mut inputs = vec![ValueInfo::tensor(INPUT, INT32, &["batch", "tokens"])];
-    if checkpoint.architecture.reads_pairs() {
-        inputs.push(ValueInfo::tensor(SEGMENT_IDS, INT32, &["batch", "tokens"]));
-    }
     if writer.is_fp16() {
-        inputs.push(ValueInfo::tensor(LENGTHS, INT32, &["batch"]));
         states = writer.graph.add("Cast", &[&states], [Attribute::int("to", FLOAT as usize)]);
     }
     writer.graph.outputs.insert(0, ValueInfo::tensor(&states, FLOAT, &["batch", "tokens", "width"]));
-    fs::write(folder.path().join(GRAPH), Graph { inputs, ..writer.graph }.into_model("encoder"))?;
+
+    let (mut plain, mut batched) = (writer.graph.clone(), writer.graph);
+    // With a mask, the CPU's attention takes a slower path.
+    plain.withhold(LENGTHS, "MultiHeadAttention");
+    let means = batched.add("MatMul", &[SHARES, &states], []);
+    batched.outputs.push(ValueInfo::tensor(&means, FLOAT, &["batch", "spans", "width"]));
+    for (name, graph) in [(GRAPH, plain), (BATCHED_GRAPH, batched)] {
+        let inputs = inputs_of(&graph);
+        fs::write(folder.path().join(name), Graph { inputs, ..graph }.into_model("encoder"))?;
+    }
     for name in [CONFIG, TOKENIZER] {
         fs::copy(files.join(name), folder.path().join(name))?;
     }
     Ok(folder)
+}
+
+fn inputs_of(graph: &Graph) -> Vec<ValueInfo> {
+    let all: [(&str, i32, &[&str]); 4] = [
+        (INPUT, INT32, &["batch", "tokens"]),
+        (SEGMENT_IDS, INT32, &["batch", "tokens"]),
+        (LENGTHS, INT32, &["batch"]),
+        (SHARES, FLOAT, &["batch", "spans", "tokens"]),
+    ];
+    let read = all.into_iter().filter(|(name, ..)| graph.reads(name));
+    read.map(|(name, element, axes)| ValueInfo::tensor(name, element, axes)).collect()
 }

@@ -106,9 +106,9 @@ impl<'a> LinearProbe<'a> {
         // By chance, the labels' recalls add up to 1.
         self.is_sample &= by_class.values().map(recall).sum::<f64>() >= LEAST_SHARE_OF_CHANCE;
 
+        let vectors = self.embed(&texts)?;
         let token_counts: Vec<usize> =
             texts.iter().map(|text| anyhow::Ok(self.read(text)?.tokens.len())).try_collect()?;
-        let vectors = self.embed(&texts)?;
         self.kind = self
             .start
             .weights
@@ -175,6 +175,7 @@ impl<'a> LinearProbe<'a> {
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Array2<f32>> {
+        self.read_ahead(texts.iter().copied())?;
         let vectors: Vec<_> =
             texts.iter().map(|text| anyhow::Ok(self.read(text)?.vector.clone())).try_collect()?;
         matrix(self.start.featurizer.encoder().width(), vectors)
@@ -211,11 +212,26 @@ impl<'a> LinearProbe<'a> {
         Ok(reading)
     }
 
+    /// Reads these texts together, so that [`Self::read`] finds them.
+    pub fn read_ahead<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Result<()> {
+        let is_new = |text: &&str| !self.readings.borrow().contains_key(*text);
+        let texts = texts.into_iter().filter(is_new).unique().collect_vec();
+        let readings = self.start.read_each(self.run, &texts)?.into_iter().map(Rc::new);
+        self.readings.borrow_mut().extend(texts.into_iter().map(str::to_owned).zip(readings));
+        Ok(())
+    }
+
     /// Each example, followed by its views.
     fn points(&self, stage: &str, examples: &[TrainingExample]) -> Result<Vec<Point>> {
         let (mut points, mut of_entities) = (Vec::new(), self.entity_logits(examples)?.into_iter());
+        let at_once = self.start.featurizer.encoder().texts_at_once();
         for (done, example) in examples.iter().enumerate() {
             self.progress.report(stage, done, examples.len())?;
+            if done.is_multiple_of(at_once) {
+                let next = examples[done..].iter().take(at_once);
+                let views = next.clone().flat_map(|each| &each.views).map(|view| view.text.as_str());
+                self.read_ahead(next.map(|each| each.text.as_str()).chain(views))?;
+            }
             let (place, of_entities) = (points.len(), of_entities.next());
             let point = |text: &str, shift: Option<&Array1<f32>>| {
                 let read = self.read(text)?;
