@@ -166,13 +166,12 @@ pub fn compare(app: &App, request: &ComparisonRequest, cancel: &CancellationToke
         let (card, detector) = (detector.card(), detector.clone().cached_in(&app.config.cache_dir));
         let known = Classes { labels: &card.labels, deceptive: &card.deceptive };
         let classes = classes_of(&sample, &known, &stored.mapping.deceptive)?;
-        let predictions = sample.rows.iter().zip(classes).map(|(row, class)| {
+        detector.side_by_side(&sample.rows.iter().zip(classes).collect_vec(), |&(row, class)| {
             ensure!(!cancel.is_cancelled(), "The comparison was cancelled");
             let verdict = detector.predict(&row.text, cancel)?;
             let probabilities = card.labels.iter().map(|label| verdict.probability(label)).collect();
             Ok(Prediction { class, probabilities })
-        });
-        predictions.collect()
+        })
     };
     let (before, after) = (predict(&live)?, predict(&candidate)?);
     let auc_interval = paired::auc_interval(&before, &after);
