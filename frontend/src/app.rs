@@ -89,7 +89,13 @@ pub fn App() -> impl IntoView {
     let server = session.server;
     let about = move || {
         let (status, _): (Status, _) = server.value()?;
-        Some(format!("Wolfcheck {} · Inference on {}", status.version, status.provider.to_uppercase()))
+        let unused =
+            status.unused_gpu.map_or(String::new(), |advice| format!(" · The GPU is not in use. {advice}"));
+        Some(format!(
+            "Wolfcheck {} · Inference on {}{unused}",
+            status.version,
+            status.provider.to_uppercase()
+        ))
     };
 
     view! {
