@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
@@ -115,7 +116,14 @@ fn a_study_compares_methods_under_rewrites_that_they_share() {
             && !page.contains("NaN")
     );
 
-    assert_eq!(sandbox.json("study study.toml"), report);
+    // A second run asks again for the one refusal, and the first run can still be repeated.
+    let finished = Timestamp::now();
+    let second = sandbox.json("study study.toml");
+    assert_eq!(cell(&second, "adstyle", Some("tr"), "cnn")["unusable"], 0);
+    assert_eq!(requests_with(&llm, "New York Times").len(), 12);
+    let bought = llm.ledger().requests.len();
+    assert_eq!(sandbox.json("study study.toml"), second);
+    assert_eq!(sandbox.json(&format!("study study.toml --replies-as-of {finished}")), report);
     assert_eq!(llm.ledger().requests.len(), bought);
 }
 

@@ -1,7 +1,17 @@
-//! Visitors' rewrites, and the embedded LLM with a small real model.
+//! Visitors' rewrites, LLM servers and their faults, stored replies, and the embedded LLM.
+
+mod cancelling;
+mod llama_server;
+mod model_files;
+mod providers;
+mod replies;
+
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use wolfcheck::{App, Program, cli::Cli};
+use wolfcheck::{App, Engines, Program, cli::Cli};
+use wolfcheck_full::BurnAndLlama;
+use wolfcheck_shared::chat::Request;
 use wolfcheck_tests::{Sandbox, Server};
 
 use crate::{
@@ -17,6 +27,21 @@ fn ask(server: &Server, text: &str, instruction: &str) -> Socket {
     let mut socket = Socket::open(server, "/api/v1/rewrite", None);
     socket.0.send(json!({"text": text, "instruction": instruction}).to_string().into()).unwrap();
     socket
+}
+
+fn request(text: &str) -> Request {
+    Request {
+        system: "Be brief.".into(),
+        user: format!("{text}\n\nBe loud."),
+        max_tokens: 16,
+        ..Request::default()
+    }
+}
+
+/// Writes a tiny model's files into `folder`, and gives the GGUF file that is among them.
+fn generated_model(sandbox: &Sandbox, folder: &str) -> PathBuf {
+    std::fs::create_dir_all(sandbox.path(folder)).unwrap();
+    BurnAndLlama.write_random_llm(&sandbox.path(folder)).unwrap()
 }
 
 pub fn is_last(event: &Value) -> bool {

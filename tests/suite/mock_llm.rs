@@ -2,12 +2,13 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use axum::{
     Json, Router,
+    body::Body,
     extract::State,
     http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
@@ -15,19 +16,39 @@ use axum::{
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tokio::{net::TcpListener, runtime::Runtime};
+use tokio::{io::AsyncWriteExt, net::TcpListener, runtime::Runtime};
+use tokio_util::io::ReaderStream;
+use wolfcheck_llm::Remote;
 use wolfcheck_tests::Sandbox;
 
 pub const KEY: &str = "sk-very-secret";
+const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
 #[derive(Default)]
 pub struct Ledger {
     pub requests: Vec<Value>,
-    /// Statuses and bodies to give before any ordinary answer.
+    /// Statuses and bodies to give before any ordinary answer. A string is sent as a stream's events.
     pub script: VecDeque<(u16, Value)>,
+    /// Asked when the script is empty. `None` gives the ordinary answer.
+    pub rule: Option<Rule>,
+    pub omits_retry_after: bool,
+    pub is_down: bool,
     pub delay: Duration,
+    /// A stream stops after its first word, and stays open.
+    pub stalls: bool,
     pub most_at_once: usize,
-    at_once: usize,
+    /// The requests that are open. It falls when a client hangs up.
+    pub at_once: usize,
+}
+
+pub type Rule = fn(&Value) -> Option<(u16, Value)>;
+
+struct OpenRequest(Arc<Mutex<Ledger>>);
+
+impl Drop for OpenRequest {
+    fn drop(&mut self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).at_once -= 1;
+    }
 }
 
 pub struct MockLlm {
@@ -58,6 +79,10 @@ impl MockLlm {
         self.ledger.lock().unwrap()
     }
 
+    pub fn client(&self) -> Remote {
+        Remote::new(&format!("{}/v1", self.url), "mock".to_owned(), Some(KEY.to_owned()), 4).unwrap()
+    }
+
     pub fn attach(&self, sandbox: Sandbox) -> Sandbox {
         self.attach_as("LLM", sandbox)
     }
@@ -79,23 +104,45 @@ fn word_for(text: &str) -> String {
     Sha256::digest(text)[..5].iter().map(|byte| char::from(b'a' + byte % 26)).collect()
 }
 
+/// It sends comments, as proxies do, which also tells it when the client has gone.
+fn stalled_stream(open: OpenRequest) -> Response {
+    let (mut writer, reader) = tokio::io::duplex(1_024);
+    tokio::spawn(async move {
+        let _open = open;
+        let mut line = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": "Once"}}]}));
+        while writer.write_all(line.as_bytes()).await.is_ok() {
+            line = ": working\n\n".to_owned();
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    });
+    (EVENT_STREAM, Body::from_stream(ReaderStream::new(reader))).into_response()
+}
+
 async fn answer(
     State(ledger): State<Arc<Mutex<Ledger>>>,
     headers: HeaderMap,
     Json(request): Json<Value>,
 ) -> Response {
     assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
-    let (scripted, delay) = {
+    let (scripted, delay, retry_after, stalls) = {
         let mut ledger = ledger.lock().unwrap();
         ledger.requests.push(request.clone());
         ledger.at_once += 1;
         ledger.most_at_once = ledger.most_at_once.max(ledger.at_once);
-        (ledger.script.pop_front(), ledger.delay)
+        let outage = ledger.is_down.then(|| (503, json!({"error": {"message": "Down"}})));
+        let scripted = outage.or_else(|| ledger.script.pop_front()).or_else(|| ledger.rule?(&request));
+        let retry_after = (!ledger.omits_retry_after).then_some([("retry-after", "0")]);
+        (scripted, ledger.delay, retry_after, ledger.stalls)
     };
+    let open = OpenRequest(ledger);
     tokio::time::sleep(delay).await;
-    ledger.lock().unwrap().at_once -= 1;
-    if let Some((status, body)) = scripted {
-        return (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], Json(body)).into_response();
+    match scripted {
+        Some((_, Value::String(events))) => return (EVENT_STREAM, events).into_response(),
+        Some((status, body)) => {
+            return (StatusCode::from_u16(status).unwrap(), retry_after, Json(body)).into_response();
+        }
+        None if stalls => return stalled_stream(open),
+        None => {}
     }
 
     let [system, user] = [0, 1].map(|index| request["messages"][index]["content"].as_str().unwrap());
@@ -121,5 +168,5 @@ async fn answer(
         .chain(["[DONE]".to_owned()])
         .map(|data| format!("data: {data}\n\n"))
         .collect();
-    ([("content-type", "text/event-stream")], events.concat()).into_response()
+    (EVENT_STREAM, events.concat()).into_response()
 }

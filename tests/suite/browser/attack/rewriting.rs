@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use wolfcheck_shared::examples::WIRE_REPORT;
-use wolfcheck_tests::Sandbox;
+use wolfcheck_tests::{Sandbox, eventually};
 
 use super::{Browser, open_attack};
 use crate::mock_llm::{MockLlm, saying};
@@ -129,4 +129,19 @@ fn the_llm_runs_only_on_a_click_and_goes_on_behind_another_page() {
     browser.click("Wire report");
     browser.wait_until("the same results", || browser.settled_results() == results);
     assert_eq!((llm.ledger().requests.len(), browser.count("#rewriter .waiting")), (requests, 0));
+}
+
+#[test]
+fn cancelling_a_rewrite_that_hangs_or_leaving_its_page_hangs_up_on_the_llm() {
+    let llm = MockLlm::start();
+    llm.ledger().delay = Duration::from_secs(3_600);
+    let server = llm.attach(Sandbox::default()).serve();
+    let browser = open_attack(&server, "");
+    browser.paste(WIRE_REPORT);
+    for way_out in ["Cancel", "Check"] {
+        browser.click("Rewrite");
+        eventually("the LLM to be asked", || llm.ledger().at_once == 1);
+        browser.click(way_out);
+        eventually("the connection to close", || llm.ledger().at_once == 0);
+    }
 }
