@@ -97,6 +97,11 @@ impl Cluster {
             .with("NO_PROXY", "127.0.0.1")
     }
 
+    /// For a proxy to stand in front of.
+    pub fn s3_port(&self) -> u16 {
+        self.s3_port
+    }
+
     pub fn start_database(&self) {
         let options =
             format!("-p {} -c listen_addresses=127.0.0.1 -c unix_socket_directories=", self.database_port);

@@ -11,6 +11,7 @@ use crate::{
     api::check_error,
     jobs::{Socket, is_finished},
     mock_llm::MockLlm,
+    storage::{age, with_zeros_in},
 };
 
 static ANSWERS: LazyLock<Value> = LazyLock::new(|| {
@@ -137,7 +138,7 @@ fn check_jobs_go_on(server: &Server, worker_sandbox: Sandbox) {
     let paused = format!("/api/v1/jobs/{}", job_id("paused"));
     assert_eq!(server.read(&paused)["state"], "paused");
     assert!(llm.ledger().requests.is_empty());
-    server.post(&format!("{paused}/resume"), json!({}));
+    server.post(&format!("{paused}/resume"), json!({"no_budget": true}));
     let numbers: Vec<Value> =
         new_rounds(server, "paused").iter().map(|round| round["number"].clone()).collect();
     assert_eq!(numbers, [ANSWERS["checkpoints"]["paused"].clone()]);
@@ -166,7 +167,7 @@ fn the_releases_data_folder_opens_whole_and_its_jobs_go_on() {
 #[test]
 fn the_releases_backup_is_restored_whole_and_its_jobs_go_on() {
     let sandbox = sandbox_with(&["backup.tar", "encoder"]);
-    sandbox.json("restore backup.tar");
+    assert!(sandbox.json("restore backup.tar")["warnings"][0].as_str().unwrap().contains("no digests"));
     let server = serve_signed_in(sandbox);
     check_is_whole(&server);
     check_jobs_go_on(&server, server.sandbox.clone());
@@ -190,16 +191,48 @@ fn a_new_backup_of_the_releases_data_folder_is_restored_whole() {
     let server = serve_signed_in(new);
     check_is_whole(&server);
     check_jobs_go_on(&server, server.sandbox.clone());
+    check_study_detectors_can_be_kept(&server);
 }
 
 #[test]
-fn detectors_that_the_releases_study_trained_can_be_kept() {
-    let server = serve_signed_in(sandbox_with(&["data"]));
+fn damage_to_the_releases_backup_is_found_without_digests() {
+    let sandbox = sandbox_with(&["backup.tar"]);
+    let backup = fs::read(sandbox.path("backup.tar")).unwrap();
+    for (file, cause) in [
+        ("rows.jsonl", "Its rows are damaged"),
+        ("files/reports/8e0f972b5aaa/report.json", "damaged in files/reports/8e0f972b5aaa/report.json"),
+        ("detectors/network/weights.safetensors", "network is damaged"),
+        ("detectors/fine-tuned/encoder/model.safetensors", "fine-tuned is damaged"),
+    ] {
+        sandbox.write("damaged.tar", with_zeros_in(&backup, file));
+        sandbox.check_fails("restore damaged.tar", cause);
+        assert!(!sandbox.path("data").exists(), "{file}");
+    }
+}
+
+#[test]
+fn detectors_that_the_releases_study_trained_outlast_the_upkeep_until_they_are_deleted() {
+    let server = serve_signed_in(sandbox_with(&["data"]).with("WOLFCHECK_CACHE_DIR", "cache"));
+    let studies = server.sandbox.path("data/studies");
+    let count = || fs::read_dir(&studies).unwrap().count();
+    let before = count();
+    age(&server.sandbox.path("data"), 400);
+    server.sandbox.json("storage expire");
+    assert!((1..before).contains(&count()), "{} of {before}", count());
+    check_study_detectors_can_be_kept(&server);
+    server.post("/api/v1/storage/delete", json!({"kind": "studies"}));
+    assert_eq!(count(), 0);
+    for (path, released) in recorded("files") {
+        assert_eq!(server.get(path).text().unwrap(), released.as_str().unwrap(), "{path}");
+    }
+}
+
+fn check_study_detectors_can_be_kept(server: &Server) {
     for (released_as, request) in recorded("kept") {
         let (name, mut request) = (format!("{released_as}-again"), request.clone());
         request["name"] = json!(name);
         server.post(&format!("/api/v1/studies/{}/detectors", job_id("finished-study")), request);
-        check_verdict(&server, &name, released_as);
+        check_verdict(server, &name, released_as);
     }
 }
 
@@ -209,7 +242,8 @@ fn replies_that_the_release_bought_are_not_bought_again() {
     let sandbox = sandbox_with(&["data", "encoder"])
         .with("WOLFCHECK_LLM_URL", ANSWERS["llm_url"].as_str().unwrap())
         .with("WOLFCHECK_LLM_MODEL", "mock");
-    let server = serve_signed_in(sandbox);
+    let library = sandbox.path("");
+    let server = serve_signed_in(sandbox.with("WOLFCHECK_STUDY_LIBRARY", library.to_str().unwrap()));
     for job in ["interrupted", "queued-study"] {
         server.post(&format!("/api/v1/jobs/{}/cancel", job_id(job)), json!(null));
     }

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use object_store::{
-    ClientOptions, ObjectStore, RetryConfig,
+    ClientConfigKey, ClientOptions, ObjectStore, RetryConfig,
     aws::AmazonS3Builder,
     client::{
         HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
@@ -14,6 +14,11 @@ use object_store::{
     prefix::PrefixStore,
 };
 use url::Url;
+
+/// The longest silence of the store, unless `AWS_READ_TIMEOUT` gives another.
+const LONGEST_STALL: Duration = Duration::from_secs(30);
+/// An upload's progress cannot be seen from here, so a part that is slower than this counts as stalled.
+const SLOWEST_BYTES_PER_SECOND: usize = 32 << 10;
 
 /// `builder` has the endpoint and the keys.
 pub async fn open_bucket(url: &str, builder: AmazonS3Builder) -> Result<Arc<dyn ObjectStore>> {
@@ -31,19 +36,38 @@ struct Connector;
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(OverloadAsError(ReqwestConnector::default().connect(options)?)))
+        let options = options.clone().with_timeout_disabled();
+        let reading = match options.get_config_value(&ClientConfigKey::ReadTimeout) {
+            Some(_) => options.clone(),
+            None => options.clone().with_read_timeout(LONGEST_STALL),
+        };
+        let connect = |options: ClientOptions| ReqwestConnector::default().connect(&options);
+        let (reading, sending) = (connect(reading)?, connect(options.with_read_timeout_disabled())?);
+        Ok(HttpClient::new(Connection { reading, sending }))
     }
 }
 
-/// object_store hides an answer's status in a private type. So an answer that means "try later" becomes
-/// an [`HttpError`], as a failed connection does, and can be told from a refusal.
+/// Gives up when a transfer stalls, however long it has taken.
 #[derive(Debug)]
-struct OverloadAsError(HttpClient);
+struct Connection {
+    reading: HttpClient,
+    /// Has no limit on silence, since reqwest counts the time that it spends sending as such.
+    sending: HttpClient,
+}
 
 #[async_trait::async_trait]
-impl HttpService for OverloadAsError {
+impl HttpService for Connection {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let response = self.0.execute(request).await?;
+        let response = match request.body().content_length() / SLOWEST_BYTES_PER_SECOND {
+            0 => self.reading.execute(request).await?,
+            seconds => {
+                let limit = LONGEST_STALL + Duration::from_secs(seconds as u64);
+                let sent = tokio::time::timeout(limit, self.sending.execute(request)).await;
+                sent.map_err(|elapsed| HttpError::new(HttpErrorKind::Timeout, elapsed))??
+            }
+        };
+        // object_store hides an answer's status in a private type. So an answer that means "try later" becomes
+        // an `HttpError`, as a failed connection does, and can be told from a refusal.
         if let 408 | 429 | 500 | 502..=504 = response.status().as_u16() {
             let cause = io::Error::other(format!("The store answered {}", response.status()));
             return Err(HttpError::new(HttpErrorKind::Request, cause));

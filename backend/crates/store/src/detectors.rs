@@ -33,6 +33,11 @@ impl Store {
         Ok(query_scalar("SELECT id FROM detectors").fetch_all(&self.pool).await?)
     }
 
+    /// Each one's id and edition.
+    pub async fn detector_editions(&self) -> Result<Vec<(String, String)>> {
+        Ok(query_as("SELECT id, edition FROM detectors").fetch_all(&self.pool).await?)
+    }
+
     pub async fn detector(&self, id: &str) -> Result<SharedDetector> {
         let row = query_as("SELECT id, edition, card FROM detectors WHERE id = $1").bind(id);
         let (id, edition, card) =

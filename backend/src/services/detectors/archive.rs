@@ -12,7 +12,7 @@ use wolfcheck_detectors::{
 };
 use wolfcheck_models::encoder;
 
-use crate::App;
+use crate::{App, services::names};
 
 const GRAPH_FOLDER: &str = "onnx";
 
@@ -77,7 +77,7 @@ pub fn import(app: &App, archive: impl Read, name: Option<String>) -> Result<Str
     ensure!(scratch.path().join(CARD_FILE).exists(), not_ours);
     let mut bundle = Bundle::read(scratch.path())?;
     bundle.card.id = name.unwrap_or(bundle.card.id);
-    super::prepare(app, Some(&bundle.card.id))?;
+    let _reservation = names::reserve(app, &bundle.card.id)?;
     for (place, part) in bundle.parts() {
         if let Some(id) = part.card.components.encoder() {
             encoders.files_of(id, Some(&scratch.path().join(place).join(ENCODER_FOLDER)))?;

@@ -28,7 +28,8 @@ pub struct DetectorCache {
     opened: Cache<String, Arc<Detector>, UnitWeighter, DefaultHashBuilder, LiveId>,
     word_space: OnceCell<WordSpace>,
     /// Held while the live detector changes, to keep the database and this cache in step.
-    pub(super) switching: Mutex<()>,
+    /// It holds why the live detector cannot be opened, if it cannot.
+    pub(super) switching: Mutex<Option<super::live::Fault>>,
 }
 
 #[derive(Clone)]

@@ -6,18 +6,14 @@ pub mod hugging_face;
 pub mod live;
 mod store;
 
-use anyhow::{Result, ensure};
-use wolfcheck_shared::{
-    api::{DetectorList, DetectorSummary},
-    jobs::{Job, TrainingRequest},
-};
-use wolfcheck_store::Refusal;
+use anyhow::Result;
+use wolfcheck_shared::api::{DetectorList, DetectorSummary};
 
 pub use self::{
     cache::{DetectorCache, OpenDetector},
     store::{DetectorStore, STARTERS, UnknownDetector, ensure_valid_id},
 };
-use crate::{App, runtime::block_on};
+use crate::App;
 
 /// A detector with a damaged card is logged and left out, so that it does not hide the others.
 pub fn list(app: &App, live: &str) -> Result<DetectorList> {
@@ -38,18 +34,6 @@ pub fn list(app: &App, live: &str) -> Result<DetectorList> {
         prompts: card.training.prompts,
     });
     Ok(DetectorList { detectors: summaries.collect() })
-}
-
-/// Fails now if a detector could not be saved under this name, or if that would take it from an unfinished job.
-pub fn prepare(app: &App, id: Option<&str>) -> Result<()> {
-    app.detector_store()?.prepare(id)?;
-    let has_the_name =
-        |job: &Job| job.is::<TrainingRequest>() && Some(&*job.title) == id && job.state.can_cancel();
-    ensure!(
-        !block_on(app.store()?.jobs())?.iter().any(has_the_name),
-        Refusal::Conflict("Another job is training a detector of that name. Choose another name.".to_owned())
-    );
-    Ok(())
 }
 
 pub fn delete(app: &App, id: &str, member: &str) -> Result<()> {

@@ -54,6 +54,15 @@ impl DetectorStore {
         Self { folder: data_dir.join(if shared.is_some() { "detector-copies" } else { "detectors" }), shared }
     }
 
+    /// Holds the trained detectors, or this machine's copies of the shared ones.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn bucket(&self) -> Option<&SharedArtifacts> {
+        self.shared.as_ref()
+    }
+
     pub fn card(&self, id: &str) -> Result<Card> {
         let card = self.open(id, || match (Starters::get(&format!("{id}/{CARD_FILE}")), &self.shared) {
             (Some(file), _) => Card::parse(&file.data),

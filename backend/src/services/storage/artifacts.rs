@@ -15,7 +15,7 @@ pub struct SharedArtifacts {
 }
 
 impl SharedArtifacts {
-    fn key(&self, name: &str) -> String {
+    pub fn key(&self, name: &str) -> String {
         format!("{}/{name}.tar", self.prefix)
     }
 }

@@ -40,7 +40,8 @@ impl<'a> RunStorage<'a> {
             Some(attempt) => block_on(self.app.store()?.job(&attempt.job.id))?.tokens_spent,
             None => 0,
         };
-        Ok(CachedLlm::new(llm, self, self.token_budget, spent))
+        let cached = CachedLlm::new(llm, self, self.token_budget, spent);
+        Ok(if self.app.config.replies_as_of.is_some() { cached.without_asking_again() } else { cached })
     }
 
     /// It works after the attempt has ended, too.
@@ -55,7 +56,7 @@ impl<'a> RunStorage<'a> {
 
 impl ReplyStore for RunStorage<'_> {
     fn find(&self, llm: &str, request: &Request) -> Result<Option<Reply>> {
-        block_on(self.app.store()?.reply(llm, request))
+        block_on(self.app.store()?.reply(llm, request, self.app.config.replies_as_of))
     }
 
     fn save(&self, llm: &str, request: &Request, reply: &Reply) -> Result<()> {

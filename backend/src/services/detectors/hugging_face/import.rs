@@ -15,7 +15,7 @@ use wolfcheck_shared::hugging_face::ModelLabels;
 use super::{head, labels::LabelMap};
 use crate::{
     App,
-    services::detectors::{prepare, store::LONGEST_ID},
+    services::{detectors::store::LONGEST_ID, names},
 };
 
 /// A detector that is trained from the import inherits it, so what training mends is in the description.
@@ -42,7 +42,7 @@ pub fn import(app: &App, source: &Source, options: &ImportOptions) -> Result<Car
     let labels = LabelMap::new(published.labels(), &options.renames, &options.deceptive);
     let (labels, name) = (labels.with_context(|| refusal(source))?, model_name(source));
     let id = options.name.clone().unwrap_or_else(|| default_id(&name));
-    prepare(app, Some(&id))?;
+    let _reservation = names::reserve(app, &id)?;
 
     let scratch = store.scratch()?;
     let classifier = published.fetch(scratch.path(), app.config.max_archive_bytes);
