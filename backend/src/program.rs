@@ -22,8 +22,8 @@ pub trait Engines: Sync {
     /// Answers the parent process's requests until standard input closes.
     fn serve_llm(&self, app: &App, model: &str, concurrency: usize) -> Result<()>;
 
-    /// Writes a tiny model with random weights, and gives its path.
-    fn write_random_llm(&self, folder: &Path) -> Result<PathBuf>;
+    /// Writes a model with random weights, and gives its path. `width` is a multiple of 64.
+    fn write_random_llm(&self, width: usize, layers: usize, folder: &Path) -> Result<PathBuf>;
 
     fn llm_uses_cuda(&self) -> bool;
 }

@@ -4,6 +4,8 @@ use std::{
     fs,
     io::{self, Cursor, Read, Write},
     process::Command,
+    thread,
+    time::Duration,
 };
 
 use serde_json::{Value, json};
@@ -84,6 +86,81 @@ fn bombs_and_deep_nests_are_refused() {
     }
     assert_eq!(server.upload("/api/v1/extract/file?name=a.html", "<div>".repeat(200_000)).status(), 422);
     server.post("/api/v1/check", json!({"text": "It still answers."}));
+}
+
+#[test]
+fn every_command_that_reads_a_workbook_has_the_servers_limits() {
+    let sandbox = Sandbox::default();
+    let cell =
+        |place: &str, text: &str| format!(r#"<c r="{place}" t="inlineStr"><is><t>{text}</t></is></c>"#);
+    let cells =
+        [("A1", "text"), ("B1", "label"), ("A2", "The moon was sold."), ("B2", "fake"), ("Z1048576", "x")];
+    let rows: String = cells.map(|(place, text)| format!("<row>{}</row>", cell(place, text))).concat();
+    sandbox.write("far.xlsx", workbook(Cursor::new(rows)));
+    for (name, megabytes) in [("vast.xlsx", 800), ("swollen.xlsx", 200)] {
+        sandbox.write(name, workbook(b"<row><c><v>".chain(io::repeat(b'1').take(megabytes * 1_000_000))));
+    }
+    let commands = [
+        ("dataset inspect", "missing at row 1048576"),
+        ("evaluate --detector starter-plain --data", "missing at row 1048576"),
+        ("check-many", "far below the table"),
+        ("fact-checks import", "No column is called"),
+    ];
+    for (command, far_cause) in commands {
+        sandbox.check_fails(&format!("{command} far.xlsx"), far_cause);
+        sandbox.check_fails(&format!("{command} vast.xlsx"), "larger than the limit of 536,870,912 bytes");
+    }
+    sandbox.check_fails("dataset inspect swollen.xlsx", "times as large as the file");
+
+    // The limit would end it without a word, if it needed more memory.
+    for (name, cause) in
+        [("far.xlsx", "row 1048576"), ("vast.xlsx", "Unpacked"), ("swollen.xlsx", "Unpacked")]
+    {
+        let mut capped = Command::new("prlimit");
+        capped.arg("--data=150000000").arg(sandbox.command("").get_program()).args(["dataset", "inspect"]);
+        let error = String::from_utf8(capped.arg(sandbox.path(name)).output().unwrap().stderr).unwrap();
+        assert!(error.contains(cause), "{name}: {error}");
+    }
+}
+
+/// The environment of the server's child that runs `command`, while there is one.
+fn environment_of_child(server: &Server, command: &str) -> Option<String> {
+    let parent = format!("PPid:\t{}\n", server.process_id());
+    fs::read_dir("/proc").unwrap().flatten().find_map(|process| {
+        let read = |name: &str| fs::read_to_string(process.path().join(name)).ok();
+        let is_it = || Some(read("status")?.contains(&parent) && read("cmdline")?.contains(command));
+        // One that has ended meanwhile seems to have none.
+        let environment = is_it()?.then(|| read("environ"))??;
+        is_it()?.then_some(environment)
+    })
+}
+
+#[test]
+fn a_child_that_parses_an_upload_gets_no_secret() {
+    let secrets = ["WOLFCHECK_LLM_KEY", "WOLFCHECK_GOOGLE_KEY", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD"];
+    let sandbox = secrets.iter().fold(Sandbox::default(), |sandbox, name| sandbox.with(name, "a-secret"));
+    let server = sandbox.with("WOLFCHECK_NO_WORKER", "true").spawn_server().signed_in();
+    // They take a while to parse, and hold nothing.
+    let page = format!("<html><body>{}", "<a>".repeat(50_000));
+    for (path, command) in [
+        ("/api/v1/extract/file?name=a.html", "read-document"),
+        ("/api/v1/fact-checks/sources?name=a.html", "read-fact-checks"),
+    ] {
+        let environment = thread::scope(|scope| {
+            (0..20).find_map(|_| {
+                let upload = scope.spawn(|| server.upload(path, page.clone()));
+                let mut seen = None;
+                while seen.is_none() && !upload.is_finished() {
+                    thread::sleep(Duration::from_millis(2));
+                    seen = environment_of_child(&server, command);
+                }
+                seen
+            })
+        });
+        let environment = environment.expect("the child was seen");
+        let mut names = environment.split_terminator('\0').map(|entry| entry.split('=').next());
+        assert!(names.all(|name| name == Some("LD_LIBRARY_PATH")), "{command}");
+    }
 }
 
 /// `path` is written as it is, which a careful library refuses to do.

@@ -1,9 +1,8 @@
-//! Monitoring, stopping, backing up and deleting, and the routes that other tools call.
+//! Monitoring, stopping, backing up and deleting.
 
-use std::{fs, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use serde_json::{Value, json};
-use wolfcheck_shared::examples::{MIRACLE_CURE, WIRE_REPORT};
 use wolfcheck_tests::{Sandbox, Server, eventually, signal};
 
 use crate::{
@@ -56,29 +55,35 @@ fn a_server_that_is_told_to_stop_finishes_its_work_and_takes_no_more() {
 }
 
 #[test]
-fn predict_and_info_have_the_shapes_of_text_embeddings_inference() {
-    let server = Server::start();
-    let predict = |inputs: Value| server.post("/predict", json!({"inputs": inputs, "truncate": true}));
-    let fake = server.post("/api/v1/check", json!({"text": MIRACLE_CURE}))["probabilities"]["fake"].clone();
-    let one = predict(json!(MIRACLE_CURE));
-    assert_eq!([&one[0], &one[1]["label"]], [&json!({"score": fake, "label": "fake"}), &json!("real")]);
-    assert_eq!(
-        predict(json!([[MIRACLE_CURE], ["Bridge", WIRE_REPORT]])),
-        json!([one, predict(json!(["Bridge", WIRE_REPORT]))])
-    );
-    let raw = server.post("/predict", json!({"inputs": MIRACLE_CURE, "raw_scores": true}));
-    assert_eq!(raw[0]["score"], fake.as_f64().unwrap().ln());
-    for inputs in [json!(["a", "b", "c"]), json!([]), json!(7), json!("")] {
-        let refused = server.send("/predict", &json!({"inputs": inputs}));
-        assert_eq!(refused.status(), 422);
-        assert_eq!(refused.json::<Value>().unwrap()["error_type"], "Validation");
-    }
-    let info = server.read("/info");
-    assert_eq!(info["model_id"], "starter-hardened");
-    assert_eq!(
-        info["model_type"]["classifier"],
-        json!({"id2label": {"0": "fake", "1": "real"}, "label2id": {"fake": 0, "real": 1}})
-    );
+fn a_server_whose_data_folder_is_gone_is_not_ready() {
+    let server = Sandbox::default().with("WOLFCHECK_NO_WORKER", "true").serve();
+    assert_eq!(server.get("/readyz").status(), 200);
+    fs::remove_dir_all(server.sandbox.path("data")).unwrap();
+    assert_eq!(["/readyz", "/healthz"].map(|path| server.get(path).status()), [503, 200]);
+}
+
+#[test]
+fn the_teams_work_never_enters_the_readers_queue() {
+    let llm = MockLlm::start();
+    let server = team_sandbox(&llm).with("WOLFCHECK_NO_WORKER", "true").serve().signed_in();
+    let (dataset, detector) = (upload(&server, 0..100), "starter-plain");
+    let checks_under_way = || {
+        let metrics = server.get("/metrics").text().unwrap();
+        let count = metrics.lines().find_map(|line| line.strip_prefix("wolfcheck_queued{queue=\"checks\"} "));
+        count.unwrap().parse::<usize>().unwrap()
+    };
+    thread::scope(|scope| {
+        let team = scope.spawn(|| {
+            server.post("/api/v1/comparisons", json!({"detector": detector, "dataset": dataset}));
+            server.post("/api/v1/jobs/estimate", json!({"dataset": dataset, "method": "vanilla"}));
+            upload(&server, 100..2_000);
+            server.get(&format!("/api/v1/detectors/{detector}/archive")).error_for_status().unwrap();
+        });
+        while !team.is_finished() {
+            assert_eq!(checks_under_way(), 0);
+            thread::sleep(Duration::from_millis(10));
+        }
+    });
 }
 
 /// All that a backup must bring along.

@@ -6,7 +6,7 @@ use reqwest::blocking::Response;
 use serde_json::{Value, json};
 use tungstenite::{HandshakeError, client::IntoClientRequest};
 use wolfcheck_shared::examples::WIRE_REPORT;
-use wolfcheck_tests::{MEMBER, PASSWORD, Sandbox, Server, eventually};
+use wolfcheck_tests::{Cluster, MEMBER, PASSWORD, Sandbox, Server, eventually};
 
 use crate::{
     api::check_error,
@@ -21,7 +21,7 @@ pub fn public(sandbox: Sandbox) -> Sandbox {
     sandbox.with("WOLFCHECK_PUBLIC", "true").with("WOLFCHECK_TRUSTED_PROXIES", "127.0.0.1/32")
 }
 
-fn post_as(server: &Server, visitor: &str, path: &str, body: Value) -> Response {
+pub fn post_as(server: &Server, visitor: &str, path: &str, body: Value) -> Response {
     server
         .client
         .post(format!("{}{path}", server.url))
@@ -51,8 +51,9 @@ fn rewrite_as(server: &Server, visitor: &str, instruction: &str) -> Vec<Value> {
 }
 
 #[test]
-fn each_client_has_its_own_allowance_and_loopback_has_none() {
-    let server = public(Sandbox::default()).with("WOLFCHECK_CLIENT_REQUESTS", "4").serve();
+fn each_client_has_its_own_allowance_and_an_exempt_one_has_none() {
+    let sandbox = public(Sandbox::default()).with("WOLFCHECK_EXEMPT_CLIENTS", "127.0.0.1/32");
+    let server = sandbox.with("WOLFCHECK_CLIENT_REQUESTS", "4").serve();
     let attack = |visitor, text: &str| {
         post_as(&server, visitor, "/api/v1/attack", json!({"text": text, "kind": "typo"}))
     };
@@ -70,6 +71,44 @@ fn each_client_has_its_own_allowance_and_loopback_has_none() {
     };
     assert_eq!(["/", "/healthz", "/metrics"].map(|path| get(path).unwrap().status()), [200, 200, 401]);
     assert_eq!(server.get("/metrics").status(), 200);
+}
+
+#[test]
+fn a_proxy_on_loopback_that_adds_no_header_is_not_exempt() {
+    let sandbox = || Sandbox::default().with("WOLFCHECK_PUBLIC", "true");
+    let server = sandbox().with("WOLFCHECK_CLIENT_REQUESTS", "2").serve();
+    assert_eq!([(); 3].map(|()| server.get("/api/v1/status").status()), [200, 200, 429]);
+    assert_eq!(["/healthz", "/readyz", "/metrics"].map(|path| server.get(path).status()), [200, 200, 401]);
+
+    let server = sandbox().serve();
+    let guess = || server.send("/api/v1/sign-in", &json!({"name": MEMBER, "password": "a guess"}));
+    assert_eq!([(); 10].map(|()| guess().status()), [401; 10]);
+    check_error(guess(), 429, "rate_limited", "sign in");
+}
+
+#[test]
+fn servers_share_their_limits_and_keep_their_own_while_the_database_is_down() {
+    let cluster = Cluster::start();
+    let start = |requests| {
+        cluster.attach(public(Sandbox::default())).with("WOLFCHECK_CLIENT_REQUESTS", requests).serve()
+    };
+    let servers = [start("100"), start("100")];
+    let guess = |attempt: usize| {
+        let credentials = json!({"name": format!("guess-{attempt}"), "password": "a guess"});
+        post_as(&servers[attempt % 2], "192.0.2.1", "/api/v1/sign-in", credentials)
+    };
+    assert!((0..10).all(|attempt| guess(attempt).status() == 401));
+    let refused = guess(10);
+    assert!((1..=60).contains(&refused.headers()["retry-after"].to_str().unwrap().parse::<u32>().unwrap()));
+    check_error(refused, 429, "rate_limited", "sign in");
+
+    let servers = [start("2"), start("2")];
+    let check = |server: usize, visitor| {
+        post_as(&servers[server], visitor, "/api/v1/check", json!({"text": STORY})).status()
+    };
+    assert_eq!([0, 1, 0, 1].map(|server| check(server, "192.0.2.2")), [200, 200, 429, 429]);
+    cluster.stop_database();
+    assert_eq!([0, 0, 0].map(|server| check(server, "192.0.2.3")), [200, 200, 429]);
 }
 
 #[test]
@@ -118,7 +157,7 @@ fn rewrites_are_screened_and_limited_by_client_and_by_day() {
     let refusal =
         (2..30).map(|host| last(&server, &format!("192.0.2.{host}"))).find(|event| event["type"] == "failed");
     assert!(refusal.unwrap()["message"].as_str().unwrap().contains("today's LLM rewrites"));
-    let another = server.sandbox.clone().serve();
+    let another = server.sandbox.clone().with("WOLFCHECK_EXEMPT_CLIENTS", "127.0.0.1/32").serve();
     assert!((30..33).any(|host| last(&another, &format!("192.0.2.{host}"))["type"] == "failed"));
     let metrics = another.get("/metrics").text().unwrap();
     let spent = metrics.lines().find_map(|line| line.strip_prefix("wolfcheck_visitor_llm_tokens ")).unwrap();

@@ -14,6 +14,8 @@ use crate::{
     runtime::block_on,
 };
 
+const WANTED_FILES: u64 = 8_192;
+
 #[derive(Args)]
 pub struct WorkerArgs {
     /// Stop when standard input closes, as it does when the server that started this worker dies
@@ -22,7 +24,10 @@ pub struct WorkerArgs {
 }
 
 pub fn serve(app: &Arc<App>, config: &ServerConfig) -> Result<()> {
+    // The usual soft limit of 1,024 files leaves room for few connections. They keep within whatever it is.
+    let _ = rlimit::increase_nofile_limit(WANTED_FILES);
     let server = Server::bind(app, config)?;
+    crate::services::storage::upkeep::start(app);
     block_on(async {
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -32,7 +37,13 @@ pub fn serve(app: &Arc<App>, config: &ServerConfig) -> Result<()> {
                 server.address
             );
         }
-        tracing::info!("Wolfcheck is ready at http://{} (inference on {})", server.address, app.provider()?);
+        let unused_gpu = app.encoders()?.runtime().unused_gpu();
+        let advice = unused_gpu.map_or(String::new(), |advice| format!(". The GPU is not in use. {advice}"));
+        tracing::info!(
+            "Wolfcheck is ready at http://{} (inference on {}){advice}",
+            server.address,
+            app.provider()?
+        );
         if !config.no_worker {
             jobs::keep_a_worker_running(app.clone());
         }
@@ -60,6 +71,10 @@ pub fn work(app: &Arc<App>, args: &WorkerArgs) -> Result<()> {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
             process::exit(0);
         });
+    }
+    // A server's own worker leaves this to the server.
+    if !args.until_input_closes {
+        crate::services::storage::upkeep::start(app);
     }
     jobs::work(app, &CancellationToken::new())
 }

@@ -34,7 +34,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<ServerState>> for JsonBody<T> {
         let bytes = Bytes::from_request(Request::from_parts(head.clone(), body), server).await;
         let bytes = bytes.map_err(|rejection| refuse(rejection.status(), rejection.body_text()))?;
         let client = head.extensions.get().copied().unwrap_or(Client::Local);
-        server.guard.admit_body(client, bytes.len())?;
+        server.guard.admit_body(client, bytes.len()).await?;
         let body = Json::from_request(Request::from_parts(head, Body::from(bytes)), server).await;
         Ok(Self(body.map_err(|rejection| refuse(rejection.status(), rejection.body_text()))?.0))
     }

@@ -16,9 +16,15 @@ pub struct ServerConfig {
     /// The feed of fact-checks that is loaded in the background and refreshed daily
     #[arg(long, value_name = "URL|FILE|none", default_value = DATA_COMMONS_FEED)]
     pub fact_check_feed: String,
-    /// How many requests may be running or waiting before the next is refused
-    #[arg(long, default_value_t = 64, value_parser = positive())]
-    pub max_queue: usize,
+    /// How many checks may be running or waiting. Unless it is given, it grows to fill a GPU's batches [default: 64]
+    #[arg(long, value_parser = positive())]
+    pub max_queue: Option<usize>,
+    /// A check is refused if the work under way is expected to delay it by more than this
+    #[arg(long, default_value = "2")]
+    pub max_wait_seconds: NonZeroU32,
+    /// How long a connection may take to send a request's headers, or pause in its body
+    #[arg(long, default_value = "20")]
+    pub idle_seconds: NonZeroU32,
     /// Start no worker, because `wolfcheck worker` runs elsewhere
     #[arg(long)]
     pub no_worker: bool,
@@ -41,6 +47,9 @@ pub struct PublicConfig {
     /// The proxies whose X-Forwarded-For is believed, such as 127.0.0.1/32
     #[arg(long, value_name = "NETWORK,…", value_delimiter = ',')]
     pub trusted_proxies: Vec<IpNetwork>,
+    /// The clients that have no limits and may read /metrics, if they come through no proxy [default: loopback, or nobody with --public]
+    #[arg(long, value_name = "NETWORK,…", value_delimiter = ',')]
+    pub exempt_clients: Vec<IpNetwork>,
     /// With --public: a client's requests in a minute. A long text counts as several
     #[arg(long, default_value = "240")]
     pub client_requests: NonZeroU32,

@@ -21,7 +21,7 @@ use wolfcheck_shared::attack_link::EMBED_PATH;
 use wolfcheck_store::Sessions;
 
 use super::{
-    ServerState, api, auth,
+    ServerState, api, auth, connections,
     error::{ApiError, in_own_shape},
     guard, operations, pages, tei,
 };
@@ -58,7 +58,10 @@ pub fn router(server: &Arc<ServerState>) -> Router {
             from_fn_with_state(server.clone(), guard::identify),
             from_fn(tei::reshape_errors),
             map_response(in_own_shape),
+            from_fn_with_state(server.clone(), connections::keep_pace),
         ))
+        // The API has only `POST /`, which would leave the home page a wrong method.
+        .route("/", get(pages::serve_page))
         .route(EMBED_PATH, get(pages::serve_page).layer(frameable))
         .fallback(pages::serve_page)
         .layer(from_fn_with_state(server.clone(), operations::observe))

@@ -36,6 +36,7 @@ pub fn routes(server: &Arc<ServerState>) -> Routes {
         .routes(routes!(show_metrics))
         .route_layer(middleware::from_fn_with_state(server.clone(), auth::require_member_in_public))
         .routes(routes!(check_health))
+        .routes(routes!(check_health_for_tei))
         .routes(routes!(check_readiness))
 }
 
@@ -58,7 +59,13 @@ async fn check_health() -> &'static str {
     "ok"
 }
 
-/// Readiness: the database answers too.
+/// The same, where the clients of text-embeddings-inference ask for it.
+#[utoipa::path(get, path = "/health", responses((status = OK, body = String)))]
+async fn check_health_for_tei() -> &'static str {
+    check_health().await
+}
+
+/// Readiness: the database answers too, and the data folder is there.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = String), (status = 503, body = ErrorResponse)))]
 async fn check_readiness(State(server): Api) -> Result<&'static str, ApiError> {
     match tokio::time::timeout(STORE_TIMEOUT, server.store.ping()).await {
@@ -67,7 +74,7 @@ async fn check_readiness(State(server): Api) -> Result<&'static str, ApiError> {
     }
 }
 
-/// For Prometheus. With `--public`, it needs a sign-in unless it is asked from this machine.
+/// For Prometheus. With `--public`, it needs a sign-in unless the client is among `--exempt-clients`.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
 async fn show_metrics(State(server): Api) -> Result<Response, ApiError> {
     let mut registry = Registry::with_prefix("wolfcheck");
@@ -77,8 +84,7 @@ async fn show_metrics(State(server): Api) -> Result<Response, ApiError> {
         server.request_timings.clone(),
     );
     registry.register("stage_seconds", "The stages of a check", STAGES.clone());
-    let queues = server.queues().map(|(name, queue)| (name, queue.under_way()));
-    registry.register("queued", "Work that is running or waiting", gauges("queue", queues));
+    registry.register("queued", "Work that is running or waiting", gauges("queue", server.queue_lengths()));
     registry.register(
         "websockets",
         "Visitors' open websockets",

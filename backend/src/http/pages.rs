@@ -12,8 +12,7 @@ use sha2::{Digest, Sha256};
 use super::{error::ApiError, origin::Origin};
 
 /// The addresses that the front end knows.
-const PAGES: &str =
-    "attack embed gallery many fact-checks reviews datasets detectors join sign-in team train evaluate jobs";
+const PAGES: &str = "attack embed gallery many fact-checks reviews datasets detectors join sign-in team train evaluate jobs storage";
 
 #[derive(Embed)]
 #[folder = "../frontend/dist"]

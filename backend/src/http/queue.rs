@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use wolfcheck_models::Turn;
 
 use super::error::ApiError;
 use crate::App;
 
-/// A few requests take turns at the encoder, window by window. More would only hold more memory.
+/// More would only hold more memory.
 const RUNNING_AT_ONCE: usize = 8;
 
 #[derive(Clone)]
@@ -17,21 +18,19 @@ pub struct WorkQueue {
     size: usize,
     places: Arc<Semaphore>,
     running: Arc<Semaphore>,
+    /// All of its work together gets as much of the encoder as one reader.
+    turn: Turn,
 }
 
 impl WorkQueue {
     pub fn new(app: &Arc<App>, size: usize) -> Self {
         let [places, running] = [size, RUNNING_AT_ONCE].map(|permits| Arc::new(Semaphore::new(permits)));
-        Self { app: app.clone(), size, places, running }
+        Self { app: app.clone(), size, places, running, turn: Turn::default() }
     }
 
     /// For long work, of which several at once would crowd readers at the encoder.
     pub fn one_at_a_time(self) -> Self {
         Self { running: Arc::new(Semaphore::new(1)), ..self }
-    }
-
-    pub fn size(&self) -> usize {
-        self.size
     }
 
     /// Running or waiting.
@@ -46,14 +45,24 @@ impl WorkQueue {
     ) -> Result<T, ApiError> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| ApiError::Busy)?;
         let waiting = tracing::trace_span!(target: "stage", "queue");
-        let turn = self.running.clone().acquire_owned().await.map_err(anyhow::Error::from)?;
+        let running = self.running.clone().acquire_owned().await.map_err(anyhow::Error::from)?;
         drop(waiting);
-        let (app, cancel) = (self.app.clone(), CancellationToken::new());
-        let _cancel_when_dropped = cancel.clone().drop_guard();
-        let task = tokio::task::spawn_blocking(move || {
-            let _held = (place, turn);
-            work(&app, &cancel)
-        });
-        Ok(task.await.map_err(anyhow::Error::from)??)
+        let turn = self.turn.clone();
+        run_blocking(&self.app, move |app, cancel| {
+            let _held = (place, running);
+            turn.share(|| work(app, cancel))
+        })
+        .await
     }
+}
+
+/// The token is cancelled when the future is dropped.
+pub async fn run_blocking<T: Send + 'static>(
+    app: &Arc<App>,
+    work: impl FnOnce(&App, &CancellationToken) -> anyhow::Result<T> + Send + 'static,
+) -> Result<T, ApiError> {
+    let (app, cancel) = (app.clone(), CancellationToken::new());
+    let _cancel_when_dropped = cancel.clone().drop_guard();
+    let task = tokio::task::spawn_blocking(move || work(&app, &cancel));
+    Ok(task.await.map_err(anyhow::Error::from)??)
 }

@@ -1,4 +1,4 @@
-//! The live detector in the shapes of text-embeddings-inference, so that its clients work.
+//! The live detector in the shapes of text-embeddings-inference and of Hugging Face's Inference API, so that their clients work.
 
 use std::{collections::BTreeMap, thread};
 
@@ -36,6 +36,37 @@ struct PredictRequest {
     /// Gives logarithms of the probabilities, which are logits.
     #[serde(default)]
     raw_scores: Option<bool>,
+    /// As huggingface_hub sends them. With them, even one text's answer is a list of lists, as that client expects.
+    #[serde(default)]
+    parameters: Option<Parameters>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[schema(as = PredictParameters)]
+struct Parameters {
+    /// How many of the likeliest labels to give.
+    #[schema(minimum = 1)]
+    top_k: Option<usize>,
+    function_to_apply: Option<ScoreFunction>,
+}
+
+/// What is applied to the logits.
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum ScoreFunction {
+    Softmax,
+    Sigmoid,
+    None,
+}
+
+impl ScoreFunction {
+    fn score(self, probability: f64) -> f64 {
+        match self {
+            // The sigmoid of a label's log-odds is its probability too.
+            Self::Softmax | Self::Sigmoid => probability,
+            Self::None => probability.max(f64::MIN_POSITIVE).ln(),
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,7 +89,15 @@ struct PredictError {
 }
 
 pub fn routes() -> Routes {
-    OpenApiRouter::new().routes(routes!(predict)).routes(routes!(show_info))
+    OpenApiRouter::new().routes(routes!(predict)).routes(routes!(predict_at_root)).routes(routes!(show_info))
+}
+
+/// The same as `/predict`. huggingface_hub's `InferenceClient` calls it.
+#[utoipa::path(post, path = "/",
+    request_body(content = PredictRequest, example = json!({"inputs": "A kitchen spice cures diabetes in three days.", "parameters": {"top_k": 1}})),
+    responses((status = OK, body = Predictions), (status = "4XX", body = PredictError)))]
+async fn predict_at_root(server: Api, request: JsonBody<PredictRequest>) -> Reply<Predictions> {
+    predict(server, request).await
 }
 
 /// Each label's probability, the likeliest first. They are even for a text that the detector cannot judge, such as a recipe.
@@ -74,17 +113,21 @@ async fn predict(server: Api, JsonBody(request): JsonBody<PredictRequest>) -> Re
         let message = "An input is one text or a pair. Write a batch as [[text], [text], …].";
         return Err(Refusal::Invalid(message.to_owned()).into());
     }
+    let Parameters { top_k, function_to_apply } = request.parameters.unwrap_or_default();
+    if top_k == Some(0) {
+        return Err(Refusal::Invalid("top_k must be at least 1.".to_owned()).into());
+    }
+    let usual = if request.raw_scores == Some(true) { ScoreFunction::None } else { ScoreFunction::Softmax };
+    let function = function_to_apply.unwrap_or(usual);
     let texts = inputs.iter().map(|texts| texts.join("\n\n")).collect();
     let Json(batch) = check_batch(server, JsonBody(BatchRequest { texts, detector: None })).await?;
-    let score =
-        |share: f64| if request.raw_scores == Some(true) { share.max(f64::MIN_POSITIVE).ln() } else { share };
     let mut all = batch.results.into_iter().map(|verdict| {
         let even = (!verdict.has_score()).then(|| 1.0 / verdict.probabilities.len() as f64);
         let predictions = (verdict.probabilities.into_iter())
-            .map(|(label, share)| Prediction { score: score(even.unwrap_or(share)), label });
-        predictions.sorted_by(|a, b| b.score.total_cmp(&a.score)).collect()
+            .map(|(label, share)| Prediction { score: function.score(even.unwrap_or(share)), label });
+        predictions.sorted_by(|a, b| b.score.total_cmp(&a.score)).take(top_k.unwrap_or(usize::MAX)).collect()
     });
-    Ok(Json(if is_batch {
+    Ok(Json(if is_batch || request.parameters.is_some() {
         Predictions::Batch(all.collect())
     } else {
         Predictions::One(all.next().unwrap_or_default())
@@ -94,7 +137,7 @@ async fn predict(server: Api, JsonBody(request): JsonBody<PredictRequest>) -> Re
 /// The live detector's labels, and the limits.
 #[utoipa::path(get, path = "/info", responses((status = OK, body = Object), (status = "4XX", body = PredictError)))]
 async fn show_info(State(server): Api) -> Reply<Value> {
-    let detector = server.checks.run(|app, _| app.detectors()?.get(None)).await?;
+    let detector = server.unqueued(|app| app.detectors()?.get(None)).await?;
     let (card, precision) =
         (detector.card(), detector.encoder().map(|encoder| encoder.precision().to_string()));
     Ok(Json(json!({
@@ -120,7 +163,7 @@ async fn show_info(State(server): Api) -> Reply<Value> {
 }
 
 pub async fn reshape_errors(request: Request, next: Next) -> Response {
-    let is_theirs = ["/predict", "/info"].contains(&request.uri().path());
+    let is_theirs = ["/", "/predict", "/info"].contains(&request.uri().path());
     let mut response = next.run(request).await;
     if is_theirs && let Some(ErrorDetail { message, .. }) = response.extensions().get().cloned() {
         let error_type = match response.status() {

@@ -6,11 +6,13 @@ use tokio_util::sync::CancellationToken;
 use wolfcheck_detectors::{Detector, Post};
 use wolfcheck_evidence::cues;
 use wolfcheck_llm::in_parallel;
+use wolfcheck_models::Turn;
 use wolfcheck_shared::{api::Verdict, limits::PictureError};
 
 use crate::App;
 
-const TEXTS_AT_ONCE: usize = 16;
+/// One is tokenized while the other is encoded.
+const TEXTS_AT_ONCE: usize = 2;
 
 /// The live detector answers when none is named.
 pub fn check(app: &App, detector: Option<&str>, post: Post, cancel: &CancellationToken) -> Result<Verdict> {
@@ -18,7 +20,7 @@ pub fn check(app: &App, detector: Option<&str>, post: Post, cancel: &Cancellatio
     verdict_with_cues(&*app.detectors()?.get(detector)?, post, cancel)
 }
 
-/// In order. Where windows share batches, several texts are checked at once, so as to fill them.
+/// In order. Where windows share batches, enough texts are checked at once to fill them.
 pub fn check_all(
     app: &App,
     detector: Option<&str>,
@@ -27,8 +29,14 @@ pub fn check_all(
 ) -> Result<Vec<Verdict>> {
     // Chosen once, so that a promotion cannot split the batch between two detectors.
     let detector = app.detectors()?.get(detector)?;
-    let threads = if app.encoders()?.runtime().batch_tokens() > 0 { TEXTS_AT_ONCE } else { 1 };
-    in_parallel(threads, texts, |_| Ok(()), |text| verdict_with_cues(&detector, text.into(), cancel))
+    let (runtime, turn) = (app.encoders()?.runtime(), Turn::current());
+    let threads = if runtime.batch_tokens() > 0 { runtime.checks_at_once() } else { TEXTS_AT_ONCE };
+    in_parallel(
+        threads,
+        texts,
+        |_| Ok(()),
+        |text| turn.share(|| verdict_with_cues(&detector, text.into(), cancel)),
+    )
 }
 
 fn verdict_with_cues(detector: &Detector, post: Post, cancel: &CancellationToken) -> Result<Verdict> {

@@ -121,6 +121,9 @@ impl Dataset {
             }
             match record.check(content, named_label, &options.limits) {
                 Ok(mut row) => {
+                    if let Some(label) = row.id.as_ref().and_then(|id| mapping.corrections.get(id)) {
+                        row.label.clone_from(label);
+                    }
                     dataset.original_labels.insert(row.label.clone());
                     let new_name = mapping.rename.get(&row.label).map(|name| labels::normalise(name));
                     row.label = new_name.filter(|name| !name.is_empty()).unwrap_or(row.label);

@@ -19,6 +19,8 @@ impl Dataset {
             (1, _) if self.label_column.is_none() => {
                 Some("Every row has the same label. Training needs the file of another label too".to_owned())
             }
+            // They carry a detector's own label, which that detector knows by name.
+            (1, _) if named_deceptive.is_empty() && self.rows.iter().all(crate::Row::is_review) => None,
             (count, _) if count > MOST_LISTED => {
                 Some(format!("There are {count} labels. Is this the column of labels?"))
             }

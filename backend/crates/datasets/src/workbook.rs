@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, io::Cursor};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use calamine::{
     Data, DataRef, Reader, SheetType, Sheets, Xls, XlsError, XlsOptions, open_workbook_auto_from_rs,
 };
@@ -18,6 +18,9 @@ use crate::{
 const XLS_MARK: &[u8] = b"\xD0\xCF\x11\xE0";
 const UNOPENED: &str = "This is not a workbook that can be opened. It may be damaged, or have a password";
 pub(crate) const FAR_CELLS: &str = "Delete any cells far below the table or far to its right";
+/// Reading takes three times a workbook's unpacked size in memory. Real ones unpack to far less than this.
+const MOST_EXPANSION: u64 = 100;
+const HARMLESS_BYTES: u64 = 64 << 20;
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
@@ -88,10 +91,15 @@ fn open(bytes: &[u8], max_bytes: u64) -> Result<Workbook<'_>> {
     }
     let (mut archive, mut budget) =
         (ZipArchive::new(Cursor::new(bytes)).context(UNOPENED)?, Budget::new(max_bytes));
+    let mut unpacked = 0;
     for index in 0..archive.len() {
         let part = archive.by_index(index).context(UNOPENED)?;
         budget.allow(part.size())?;
-        budget.spend_on_stream(part)?;
+        unpacked += budget.spend_on_stream(part)?;
+        ensure!(
+            unpacked <= HARMLESS_BYTES.max(MOST_EXPANSION * bytes.len() as u64),
+            "Unpacked, it is over {MOST_EXPANSION} times as large as the file. Save it as CSV instead"
+        );
     }
     open_workbook_auto_from_rs(Cursor::new(bytes)).context(UNOPENED)
 }

@@ -20,6 +20,7 @@ async fn show_status(State(server): Api) -> Reply<Status> {
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         provider: server.app.provider()?.to_string(),
+        unused_gpu: server.app.encoders()?.runtime().unused_gpu().map(str::to_owned),
         limits: server.limits,
         llm: llm.client.name(),
         llm_host: llm.host.clone(),

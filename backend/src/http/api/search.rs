@@ -38,7 +38,7 @@ async fn search_for_flip(
     Extension(client): Extension<Client>,
     JsonBody(request): JsonBody<SearchRequest>,
 ) -> Reply<SearchResult> {
-    server.guard.admit_long_work(client)?;
+    server.guard.admit_long_work(client).await?;
     server.searches.run(move |app, cancel| answer(app, request, &drop, cancel)).await.map(Json)
 }
 

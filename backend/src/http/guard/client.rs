@@ -10,15 +10,20 @@ const SIGNS_OF_A_PROXY: [&str; 5] = [FORWARDED_FOR, "forwarded", "x-real-ip", "x
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Client {
-    /// From loopback, through no proxy. No limit for a client applies to it.
+    /// From an exempt address, through no proxy. No limit for a client applies to it.
     Local,
     At(IpAddr),
 }
 
 impl Client {
-    pub fn of(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNetwork]) -> Self {
+    pub fn of(
+        peer: IpAddr,
+        headers: &HeaderMap,
+        proxies: &[IpNetwork],
+        is_exempt: impl Fn(IpAddr) -> bool,
+    ) -> Self {
         let mut address = peer.to_canonical();
-        if address.is_loopback() && !SIGNS_OF_A_PROXY.iter().any(|name| headers.contains_key(*name)) {
+        if is_exempt(address) && !SIGNS_OF_A_PROXY.iter().any(|name| headers.contains_key(*name)) {
             return Self::Local;
         }
         // Each proxy adds whom it heard from at the end. What stands before the first stranger may be forged.
@@ -64,7 +69,9 @@ mod tests {
                 forwarded.into_iter().map(|hops| (FORWARDED_FOR.parse().unwrap(), hops.parse().unwrap()));
             let expected =
                 expected.map_or(Client::Local, |address: &str| Client::At(address.parse().unwrap()));
-            assert_eq!(Client::of(peer.parse().unwrap(), &headers.collect(), &proxies), expected);
+            let found =
+                Client::of(peer.parse().unwrap(), &headers.collect(), &proxies, |peer| peer.is_loopback());
+            assert_eq!(found, expected);
         }
     }
 }

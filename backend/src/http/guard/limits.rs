@@ -5,30 +5,39 @@ use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
 use parking_lot::Mutex;
 
-use super::Client;
+use super::{Client, shared::SharedAllowance};
 use crate::http::error::ApiError;
 
 pub struct RateLimit {
     /// In the plural.
     what: &'static str,
     most: NonZeroU32,
+    period: Duration,
+    /// This server's own count. It spares the database a flood, and holds while the database is down.
     limiter: DefaultKeyedRateLimiter<Client>,
+    shared: SharedAllowance,
 }
 
 impl RateLimit {
     /// All of it can be spent at once, and it comes back evenly over `period`.
-    pub fn new(what: &'static str, most: NonZeroU32, period: Duration) -> Self {
+    pub fn new(what: &'static str, most: NonZeroU32, period: Duration, shared: SharedAllowance) -> Self {
         let quota = Quota::with_period((period / most.get()).max(Duration::from_nanos(1)));
-        Self { what, most, limiter: RateLimiter::keyed(quota.expect("it is not zero").allow_burst(most)) }
+        let limiter = RateLimiter::keyed(quota.expect("it is not zero").allow_burst(most));
+        Self { what, most, period, limiter, shared }
     }
 
     /// No request costs more than half of it, so that the largest can still be made.
-    pub fn spend(&self, client: Client, cost: u32) -> Result<(), ApiError> {
+    pub async fn spend(&self, client: Client, cost: u32) -> Result<(), ApiError> {
         let cost = NonZeroU32::new(cost.min(self.most.get().div_ceil(2)));
-        let Some(cost) = cost.filter(|_| client != Client::Local) else { return Ok(()) };
-        self.limiter.check_key_n(&client, cost).map_err(anyhow::Error::from)?.map_err(|refusal| {
-            ApiError::TooOften(self.what, refusal.wait_time_from(self.limiter.clock().now()).as_secs() + 1)
-        })
+        let (Some(cost), Client::At(address)) = (cost, client) else { return Ok(()) };
+        let own = self.limiter.check_key_n(&client, cost).map_err(anyhow::Error::from)?;
+        let mut wait = own.err().map(|refusal| refusal.wait_time_from(self.limiter.clock().now()));
+        if wait.is_none() {
+            let (key, cost) =
+                (format!("{} {address}", self.what), self.period / self.most.get() * cost.get());
+            wait = self.shared.spend(key, cost, self.period).await;
+        }
+        wait.map_or(Ok(()), |wait| Err(ApiError::TooOften(self.what, wait.as_secs() + 1)))
     }
 
     pub fn forget_idle_clients(&self) {

@@ -1,23 +1,36 @@
 //! What keeps one client from spoiling the service for the others.
 
+mod caller;
 mod client;
 mod limits;
+mod shared;
 
-use std::{net::SocketAddr, num::NonZeroU32, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    num::NonZeroU32,
+    time::Duration,
+};
 
 use axum::{
     Extension,
-    extract::{ConnectInfo, Request, State},
+    extract::{ConnectInfo, MatchedPath, Request, State},
     middleware::Next,
     response::Response,
 };
+use wolfcheck_store::Store;
 
-use self::limits::{ConcurrencyLimit, RateLimit};
-pub use self::{client::Client, limits::Permit};
+pub use self::{caller::Caller, client::Client, limits::Permit};
+use self::{
+    limits::{ConcurrencyLimit, RateLimit},
+    shared::SharedAllowance,
+};
 use super::{Api, config::PublicConfig, error::ApiError};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const SIGN_INS_IN_TEN_MINUTES: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// How long the database is waited for: by a check, and by what is slow anyway.
+const SHORT_PATIENCE: Duration = Duration::from_millis(500);
+const LONG_PATIENCE: Duration = Duration::from_secs(2);
 /// About 1,300 words.
 const BYTES_FOR_A_REQUEST: usize = 8_000;
 const REQUESTS_AT_ONCE: usize = 8;
@@ -38,11 +51,14 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(config: PublicConfig) -> Self {
+    pub fn new(config: PublicConfig, store: &Store) -> Self {
+        let limit = |what, most, period, patience| {
+            RateLimit::new(what, most, period, SharedAllowance::new(store, patience))
+        };
         Self {
-            requests: RateLimit::new("requests", config.client_requests, MINUTE),
-            long_work: RateLimit::new("rewrites and searches", config.client_rewrites, 60 * MINUTE),
-            sign_ins: RateLimit::new("attempts to sign in", SIGN_INS_IN_TEN_MINUTES, 10 * MINUTE),
+            requests: limit("requests", config.client_requests, MINUTE, SHORT_PATIENCE),
+            long_work: limit("rewrites and searches", config.client_rewrites, 60 * MINUTE, LONG_PATIENCE),
+            sign_ins: limit("attempts to sign in", SIGN_INS_IN_TEN_MINUTES, 10 * MINUTE, LONG_PATIENCE),
             under_way: ConcurrencyLimit::new("requests at once", REQUESTS_AT_ONCE, MOST_REQUESTS),
             sockets: ConcurrencyLimit::new("websockets at once", SOCKETS_AT_ONCE, MOST_SOCKETS),
             config,
@@ -53,21 +69,30 @@ impl Guard {
         self.config.public
     }
 
+    /// On a public server, loopback may be a proxy that does not say so, and then it stands for everyone.
+    fn is_exempt(&self, address: IpAddr) -> bool {
+        match &self.config.exempt_clients[..] {
+            [] => !self.is_public() && address.is_loopback(),
+            networks => networks.iter().any(|network| network.contains(address)),
+        }
+    }
+
     /// On a private server, only sign-ins are limited by client.
     fn limited(&self, client: Client) -> Client {
         if self.is_public() { client } else { Client::Local }
     }
 
-    pub fn admit_body(&self, client: Client, bytes: usize) -> Result<(), ApiError> {
-        self.requests.spend(self.limited(client), (bytes / BYTES_FOR_A_REQUEST) as u32)
+    pub async fn admit_body(&self, client: Client, bytes: usize) -> Result<(), ApiError> {
+        Caller::note_bytes(bytes);
+        self.requests.spend(self.limited(client), (bytes / BYTES_FOR_A_REQUEST) as u32).await
     }
 
-    pub fn admit_long_work(&self, client: Client) -> Result<(), ApiError> {
-        self.long_work.spend(self.limited(client), 1)
+    pub async fn admit_long_work(&self, client: Client) -> Result<(), ApiError> {
+        self.long_work.spend(self.limited(client), 1).await
     }
 
-    pub fn admit_sign_in(&self, client: Client) -> Result<(), ApiError> {
-        self.sign_ins.spend(client, 1)
+    pub async fn admit_sign_in(&self, client: Client) -> Result<(), ApiError> {
+        self.sign_ins.spend(client, 1).await
     }
 
     pub fn admit_socket(&self, client: Client) -> Result<Permit, ApiError> {
@@ -104,16 +129,20 @@ impl Guard {
     }
 }
 
-/// Gives the request its [`Client`].
+/// Gives the request its [`Client`] and its [`Caller`].
 pub async fn identify(
     State(server): Api,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let client = Client::of(peer.ip(), request.headers(), &server.guard.config.trusted_proxies);
+    let guard = &server.guard;
+    let client =
+        Client::of(peer.ip(), request.headers(), &guard.config.trusted_proxies, |peer| guard.is_exempt(peer));
     request.extensions_mut().insert(client);
-    next.run(request).await
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str).to_owned();
+    let caller = Caller { client, is_trusted: guard.limited(client) == Client::Local, route, bytes: 0 };
+    caller.during(next.run(request)).await
 }
 
 pub async fn limit_rate(
@@ -122,7 +151,7 @@ pub async fn limit_rate(
     request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    server.guard.requests.spend(server.guard.limited(client), 1)?;
+    server.guard.requests.spend(server.guard.limited(client), 1).await?;
     Ok(next.run(request).await)
 }
 
