@@ -54,3 +54,18 @@ fn a_run_on_a_small_budget_gets_further_each_time_though_refusals_would_spend_it
     let stops = (0..20).position(|_| sandbox.run(train).status.success());
     assert!(stops.is_some_and(|stops| stops > 0), "{stops:?}");
 }
+
+#[test]
+fn a_run_that_failed_for_want_of_a_usable_reply_works_once_the_server_is_mended() {
+    for method in ["adstyle", "sheepdog", "uda"] {
+        let (llm, sandbox) = start();
+        llm.ledger().rule = Some(|_| {
+            Some((200, json!({"choices": [{"message": {"content": "zany"}, "finish_reason": "length"}]})))
+        });
+        let train =
+            format!("train --method {method} --train train.csv --rounds 2 --rewrite-rows 6 --probe 4");
+        sandbox.check_fails(&train, "None of the rewrites was usable");
+        llm.ledger().rule = None;
+        assert!(sandbox.json(&train)["rounds"][0]["rewrites_used"].as_u64() > Some(0), "{method}");
+    }
+}

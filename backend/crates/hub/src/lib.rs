@@ -3,6 +3,7 @@
 pub mod digest;
 mod download;
 mod folder;
+pub mod lease;
 pub mod progress;
 
 use std::{

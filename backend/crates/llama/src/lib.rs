@@ -2,6 +2,7 @@
 
 mod child;
 mod convert;
+pub mod cuda;
 mod draft;
 mod engine;
 mod generated;
@@ -11,4 +12,8 @@ mod model_files;
 mod slots;
 mod template;
 
-pub use self::{child::serve_parent, generated::write_generated_model, model_files::provide_gguf};
+pub use self::{
+    child::serve_parent,
+    generated::{write_generated_model, write_generated_model_of},
+    model_files::provide_gguf,
+};
