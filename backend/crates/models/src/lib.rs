@@ -18,7 +18,7 @@ pub use self::{
     activation::Activation,
     encoder::Pooling,
     neighbours::WordSpace,
-    runtime::{Precision, Provider, Runtime},
+    runtime::{CUDA_BATCH_TOKENS, Precision, Provider, Runtime},
     tokenizer::Tokenizer,
     turns::Turn,
 };

@@ -17,7 +17,7 @@ pub mod two_branch;
 
 pub use self::{
     card::{describe, measurement, today},
-    doctor::examine_training,
+    doctor::{TIMED_BATCH, examine_step, examine_training},
     engine::{Accelerator, Engine},
     estimate::{Pace, estimate},
     linear::HeadOptions,

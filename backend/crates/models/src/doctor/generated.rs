@@ -1,6 +1,6 @@
 //! Encoders with random weights, written in the layout of the hub, for checks that need no download.
 
-use std::{fs, path::Path};
+use std::{fmt, fs, path::Path};
 
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
@@ -23,6 +23,20 @@ pub struct Generated {
     /// A multiple of 64.
     pub width: usize,
     pub layers: usize,
+}
+
+/// As many tokens as a 500-word article has. Odd and even numbers draw on different letters.
+pub fn article(number: usize) -> String {
+    let (mut rng, first) = (ChaCha8Rng::seed_from_u64(number as u64), [b'a', b'k'][number % 2]);
+    let mut word = || String::from_iter((0..5).map(|_| char::from(first + rng.random_range(0..16_u8))));
+    let mut sentence = || format!("A {}.", Vec::from_iter((0..6).map(|_| word())).join(" "));
+    Vec::from_iter((0..20).map(|_| sentence())).join(" ")
+}
+
+impl fmt::Display for Generated {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} layers of width {}", self.layers, self.width)
+    }
 }
 
 impl Generated {

@@ -1,6 +1,8 @@
 //! Checks each provider's answers and speed, offline, on generated weights.
 
 mod generated;
+mod memory;
+mod placement;
 mod reference;
 
 use std::{path::Path, time::Instant};
@@ -9,7 +11,11 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use wolfcheck_hub::Hub;
 
-pub use self::generated::Generated;
+pub use self::{
+    generated::{Generated, article},
+    memory::examine_memory,
+    placement::examine_placement,
+};
 use crate::{
     Precision, Provider, Runtime,
     encoder::{Encoders, checkpoint::Checkpoint},
@@ -20,7 +26,7 @@ const FP16_TOLERANCE: f32 = 0.05;
 pub const TIMED_TOKENS: usize = 192;
 const TIMED_RUNS: usize = 9;
 /// The shape of the starters' encoder.
-const TIMED_ENCODER: Generated = Generated { model_type: "roberta", width: 768, layers: 9 };
+pub const TIMED_ENCODER: Generated = Generated { model_type: "roberta", width: 768, layers: 9 };
 
 #[derive(Serialize)]
 pub struct ProviderReport {
@@ -33,9 +39,18 @@ pub struct ProviderReport {
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Outcome {
-    Ok { largest_error: f32, window_ms: f64 },
-    Unavailable { reason: String },
-    Failed { reason: String },
+    Ok {
+        largest_error: f32,
+        window_ms: f64,
+    },
+    /// With the cause and the cure, if the machine has a GPU.
+    Unavailable {
+        reason: String,
+        advice: Option<String>,
+    },
+    Failed {
+        reason: String,
+    },
 }
 
 pub fn check_provider(runtime: &Runtime, provider: Provider) -> ProviderReport {
@@ -43,7 +58,10 @@ pub fn check_provider(runtime: &Runtime, provider: Provider) -> ProviderReport {
         Ok(runtime) => {
             measure(runtime).unwrap_or_else(|error| Outcome::Failed { reason: format!("{error:#}") })
         }
-        Err(error) => Outcome::Unavailable { reason: error.root_cause().to_string() },
+        Err(error) => Outcome::Unavailable {
+            reason: error.root_cause().to_string(),
+            advice: Runtime::advice_on(&error),
+        },
     };
     ProviderReport { provider: provider.to_string(), outcome }
 }

@@ -1,6 +1,11 @@
 //! Checks inference, training and the embedded LLM on generated models, with no network.
 
-use std::path::PathBuf;
+mod peer;
+mod serving;
+mod thorough;
+mod workload;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -20,6 +25,8 @@ pub struct Diagnosis {
     pub inference: Vec<ProviderReport>,
     pub training: Finding,
     pub llm: Finding,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub thorough: Vec<Check>,
 }
 
 #[derive(Serialize)]
@@ -28,7 +35,24 @@ pub struct Finding {
     pub detail: String,
 }
 
-pub fn diagnose(app: &App) -> Result<Diagnosis> {
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+impl Finding {
+    fn of(outcome: Result<String>) -> Self {
+        match outcome {
+            Ok(detail) => Self { status: "ok", detail },
+            Err(error) => Self { status: "failed", detail: format!("{error:#}") },
+        }
+    }
+}
+
+/// With a Python to compare against, it also runs the thorough checks.
+pub fn diagnose(app: &App, thorough: Option<&Path>) -> Result<Diagnosis> {
     let (choice, onnxruntime) = (app.config.provider, app.config.onnxruntime.clone());
     let runtime = Runtime::load(&onnxruntime)?;
     let providers: &[Provider] = match choice {
@@ -40,30 +64,34 @@ pub fn diagnose(app: &App) -> Result<Diagnosis> {
     for &provider in providers {
         tracing::info!("Checking {provider}");
         let report = doctor::check_provider(&runtime, provider);
-        match report.outcome {
+        match &report.outcome {
             Outcome::Ok { .. } => best = provider,
             // A machine without a GPU is healthy, unless CUDA was asked for.
-            Outcome::Unavailable { .. } => ok &= choice == ProviderChoice::Auto,
+            Outcome::Unavailable { advice, .. } => ok &= choice == ProviderChoice::Auto && advice.is_none(),
             Outcome::Failed { .. } => ok = false,
         }
         inference.push(report);
     }
     tracing::info!("Checking training and the embedded LLM");
-    let training =
-        wolfcheck_training::examine_training(app.program.engines()?.training(), app.accelerator(best)?);
-    let outcomes = [training, check_llm(app)];
-    ok &= outcomes.iter().all(Result::is_ok);
-    let [training, llm] = outcomes.map(|outcome| match outcome {
-        Ok(detail) => Finding { status: "ok", detail },
-        Err(error) => Finding { status: "failed", detail: format!("{error:#}") },
-    });
-    Ok(Diagnosis { ok, onnxruntime, inference, training, llm })
+    // burn panics where CUDA cannot start.
+    let can_start = choice != ProviderChoice::Cuda || best == Provider::Cuda;
+    let train = || {
+        ensure!(can_start, "It was not tried, since CUDA does not work.");
+        wolfcheck_training::examine_training(app.program.engines()?.training(), app.accelerator(best)?)
+    };
+    let [training, llm] = [train(), check_llm(app)].map(Finding::of);
+    let thorough =
+        thorough.filter(|_| can_start).map(|python| thorough::examine(app, &runtime, best, python));
+    let thorough = thorough.transpose()?.unwrap_or_default();
+    let findings = thorough.iter().map(|check| &check.finding);
+    ok &= findings.chain([&training, &llm]).all(|finding| finding.status == "ok");
+    Ok(Diagnosis { ok, onnxruntime, inference, training, llm, thorough })
 }
 
 /// A model with random weights says nothing of sense, but it must obey a grammar.
 fn check_llm(app: &App) -> Result<String> {
     let (engines, folder) = (app.program.engines()?, tempfile::tempdir()?);
-    let model = engines.write_random_llm(folder.path())?;
+    let model = engines.write_random_llm(64, 1, folder.path())?;
     let grammar = Some(r#"root ::= "Yes""#.into());
     let request = Request { user: "Well?".into(), grammar, max_tokens: 8, ..Request::default() };
     let reply = llm::embedded(app, &model.to_string_lossy()).complete(&request, None)?;
