@@ -3,3 +3,4 @@
 mod faults;
 mod kills;
 mod schemathesis;
+mod service;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use wolfcheck_detectors::bundle::{Bundle, Provenance, Training};
-use wolfcheck_hub::{digest::sha256, rename_unless_present};
+use wolfcheck_hub::{digest::sha256, lease::Lease, rename_unless_present};
 use wolfcheck_shared::study::{Defence, KeepRequest};
 
 /// Lies beside a finished job's report, and lists its [`TrainedDetector`]s.
@@ -29,7 +29,7 @@ pub struct TrainedDetector {
     pub subject: String,
     pub defence: Defence,
     /// Its own, or each member's. They are stored, so that it can still be found after the code has changed.
-    pub(crate) keys: Vec<String>,
+    pub keys: Vec<String>,
 }
 
 impl TrainedDetector {
@@ -49,13 +49,15 @@ pub trait ArtifactStore: Send + Sync {
 pub struct ArtifactCache {
     folder: PathBuf,
     store: Option<Box<dyn ArtifactStore>>,
+    /// Nothing expires while a study runs.
+    _lease: Option<Lease>,
 }
 
 impl ArtifactCache {
     pub fn open(data_dir: &Path, store: Option<Box<dyn ArtifactStore>>) -> Result<Self> {
         let folder = data_dir.join(if store.is_some() { "study-copies" } else { "studies" });
         fs::create_dir_all(&folder).with_context(|| format!("Cannot write to {}", folder.display()))?;
-        Ok(Self { folder, store })
+        Ok(Self { _lease: Lease::shared(&folder)?, folder, store })
     }
 
     pub(crate) fn temp_dir(&self) -> io::Result<TempDir> {
@@ -114,7 +116,10 @@ impl ArtifactCache {
     ) -> Result<Bundle> {
         let read = |key: &String| {
             let folder = self.folder.join(key);
-            self.contains(key)?;
+            anyhow::ensure!(
+                self.contains(key)?,
+                "This study's detectors have been deleted. Run the study again."
+            );
             let advice = || format!("Delete {} if it is there, and run the study again", folder.display());
             Bundle::read(&folder).with_context(advice)
         };
