@@ -138,6 +138,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/detectors") view=|| for_members(|| DetectorsPage().into_any()) />
                     <Route path=path!("/fact-checks") view=|| for_members(|| FactChecksPage().into_any()) />
                     <Route path=path!("/reviews") view=|| for_members(|| ReviewsPage().into_any()) />
+                    <Route path=path!("/storage") view=|| for_members(|| StoragePage().into_any()) />
                     <Route path=path!("/team") view=|| for_members(|| TeamPage().into_any()) />
                     <Route path=path!("/team/audit-log") view=|| for_members(|| AuditLogPage().into_any()) />
                 </Routes>

@@ -66,7 +66,7 @@ fn an_administrator_invites_revokes_resets_and_reads_the_log() {
     for number in 0..50 {
         server.post("/api/v1/tokens", json!({"name": format!("script {number}")}));
     }
-    browser.click("Open the audit log");
+    browser.click("Audit log");
     browser.wait_for_text(".audit li", "script 49");
     browser.click("Older");
     browser.wait_for_text(".audit", "Revoked an invitation Alan <b>");

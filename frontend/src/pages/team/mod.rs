@@ -24,8 +24,9 @@ pub fn TeamPage() -> impl IntoView {
             {tokens::section()}
             <Show when=move || session.is_administrator()>
                 <section class="card stack">
-                    <div class="row apart"><h2>"Audit log"</h2><a class="button" href="/team/audit-log">"Open the audit log"</a></div>
-                    <p class="note">"Who signed in, changed a role, promoted or deleted something."</p>
+                    <h2>"The server"</h2>
+                    <p><a href="/team/audit-log">"Audit log"</a> ": who signed in, changed a role, promoted or deleted something."</p>
+                    <p><a href="/storage">"Storage"</a> ": what takes the space, and what can be deleted."</p>
                 </section>
             </Show>
         </div>
