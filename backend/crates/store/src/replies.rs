@@ -27,7 +27,7 @@ struct ReplacedReply {
 }
 
 impl StoredReply {
-    fn as_of(self, time: Option<Timestamp>) -> Reply {
+    fn into_reply_at(self, time: Option<Timestamp>) -> Reply {
         let stood = |each: &ReplacedReply| time.is_some_and(|time| time.as_millisecond() < each.until);
         self.replaced.into_iter().find(stood).map_or(self.current, |each| each.reply)
     }
@@ -48,7 +48,7 @@ impl Store {
         let found =
             query_scalar::<_, String>(FIND).bind(key(llm, request)?).fetch_optional(&self.pool).await?;
         let stored: Option<StoredReply> = found.as_deref().map(serde_json::from_str).transpose()?;
-        Ok(stored.map(|stored| stored.as_of(as_of)))
+        Ok(stored.map(|stored| stored.into_reply_at(as_of)))
     }
 
     /// Replaces only an unusable reply. Charges `job` in the same transaction.
