@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use wolfcheck_shared::training::Round;
 
-use super::{Rewrite, best_round};
+use super::{Rewrite, best_round, failure::ensure_some_rewrite_was_usable};
 use crate::{methods::TrainingMethod, model::TrainableModel};
 
 const HISTORY: &str = "rounds.json";
@@ -31,8 +31,10 @@ fn rewrites_file(round: usize) -> String {
 }
 
 impl Checkpoints<'_> {
+    /// Rounds without one usable rewrite are run again, since the LLM may have been mended.
     pub fn history(&self) -> Result<Vec<Round>> {
-        self.list(HISTORY)
+        let history: Vec<Round> = self.list(HISTORY)?;
+        Ok(if ensure_some_rewrite_was_usable(&history, true).is_ok() { history } else { Vec::new() })
     }
 
     /// Those that the round added for later rounds to train on.
