@@ -41,7 +41,7 @@ fn request(text: &str) -> Request {
 /// Writes a tiny model's files into `folder`, and gives the GGUF file that is among them.
 fn generated_model(sandbox: &Sandbox, folder: &str) -> PathBuf {
     std::fs::create_dir_all(sandbox.path(folder)).unwrap();
-    BurnAndLlama.write_random_llm(&sandbox.path(folder)).unwrap()
+    BurnAndLlama.write_random_llm(64, 1, &sandbox.path(folder)).unwrap()
 }
 
 pub fn is_last(event: &Value) -> bool {
