@@ -61,6 +61,11 @@ impl Program {
 
 /// Caps this process's memory and processor time, and lets it leave no core dump.
 pub fn limit_resources(bytes: u64, seconds: u64) -> Result<()> {
+    // What is mapped already counts against the limit. In a build for CUDA, cuBLAS alone maps 200 MB.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mapped =
+        status.lines().find_map(|line| line.strip_prefix("VmData:")?.split_whitespace().next()?.parse().ok());
+    let bytes = bytes.saturating_add(mapped.map_or(0, |kilobytes: u64| kilobytes << 10));
     for (resource, most) in [(Resource::DATA, bytes), (Resource::CPU, seconds), (Resource::CORE, 0)] {
         let most = most.min(resource.get_hard()?);
         resource.set(most, most)?;

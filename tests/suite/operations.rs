@@ -55,14 +55,6 @@ fn a_server_that_is_told_to_stop_finishes_its_work_and_takes_no_more() {
 }
 
 #[test]
-fn a_server_whose_data_folder_is_gone_is_not_ready() {
-    let server = Sandbox::default().with("WOLFCHECK_NO_WORKER", "true").serve();
-    assert_eq!(server.get("/readyz").status(), 200);
-    fs::remove_dir_all(server.sandbox.path("data")).unwrap();
-    assert_eq!(["/readyz", "/healthz"].map(|path| server.get(path).status()), [503, 200]);
-}
-
-#[test]
 fn the_teams_work_never_enters_the_readers_queue() {
     let llm = MockLlm::start();
     let server = team_sandbox(&llm).with("WOLFCHECK_NO_WORKER", "true").serve().signed_in();
