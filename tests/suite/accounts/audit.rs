@@ -7,7 +7,7 @@ use wolfcheck_tests::{MEMBER, PASSWORD, Sandbox, Server};
 use super::Person;
 use crate::{api::mentions, jobs::upload};
 
-const HERE: &str = "from the server's own machine";
+const HERE: &str = "from 127.0.0.1";
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()

@@ -1,5 +1,12 @@
 //! Joining, signing in and out, and choosing a new password.
 
+use std::{net::SocketAddr, sync::Arc};
+
+use anyhow::Context;
+use axum::{
+    extract::{ConnectInfo, FromRequestParts},
+    http::request::Parts,
+};
 use tower_sessions::Session;
 use wolfcheck_shared::{
     accounts::{PasswordChange, PasswordReset},
@@ -7,7 +14,10 @@ use wolfcheck_shared::{
 };
 
 use super::prelude::*;
-use crate::http::auth::{Access, start_session};
+use crate::http::{
+    ServerState,
+    auth::{Access, start_session},
+};
 
 pub fn open_routes() -> Routes {
     Routes::new().routes(routes!(sign_in)).routes(routes!(create_account)).routes(routes!(finish_reset))
@@ -17,11 +27,25 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(show_member)).routes(routes!(change_password)).routes(routes!(sign_out))
 }
 
-/// For the audit log.
-fn origin(client: Client) -> String {
-    match client {
-        Client::At(address) => format!("from {address}"),
-        Client::Local => "from the server's own machine".to_owned(),
+/// A request that tries a password or a link, and that the throttle has let through.
+struct Attempt {
+    /// For the audit log.
+    origin: String,
+}
+
+impl FromRequestParts<Arc<ServerState>> for Attempt {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, server: &Arc<ServerState>) -> Result<Self, ApiError> {
+        let client: Client = *request.extensions.get().context("The request has no client")?;
+        let ConnectInfo(peer) =
+            *request.extensions.get::<ConnectInfo<SocketAddr>>().context("The request has no peer")?;
+        server.guard.admit_sign_in(client).await?;
+        let address = match client {
+            Client::At(address) => address,
+            Client::Local => peer.ip().to_canonical(),
+        };
+        Ok(Self { origin: format!("from {address}") })
     }
 }
 
@@ -30,11 +54,10 @@ fn origin(client: Client) -> String {
 async fn sign_in(
     State(server): Api,
     session: Session,
-    Extension(client): Extension<Client>,
+    attempt: Attempt,
     JsonBody(credentials): JsonBody<Credentials>,
 ) -> Reply<Member> {
-    server.guard.admit_sign_in(client).await?;
-    let sign_in = server.store.sign_in(credentials, &origin(client)).await?.ok_or(ApiError::WrongPassword)?;
+    let sign_in = server.store.sign_in(credentials, &attempt.origin).await?.ok_or(ApiError::WrongPassword)?;
     start_session(&server.store, &session, sign_in).await.map(Json)
 }
 
@@ -43,10 +66,9 @@ async fn sign_in(
 async fn create_account(
     State(server): Api,
     session: Session,
-    Extension(client): Extension<Client>,
+    _: Attempt,
     JsonBody(account): JsonBody<NewAccount>,
 ) -> Reply<Member> {
-    server.guard.admit_sign_in(client).await?;
     let sign_in = server.store.join(&account.invitation, account.credentials).await?;
     start_session(&server.store, &session, sign_in).await.map(Json)
 }
@@ -56,11 +78,10 @@ async fn create_account(
 async fn finish_reset(
     State(server): Api,
     session: Session,
-    Extension(client): Extension<Client>,
+    attempt: Attempt,
     JsonBody(reset): JsonBody<PasswordReset>,
 ) -> Reply<Member> {
-    server.guard.admit_sign_in(client).await?;
-    let sign_in = server.store.finish_reset(reset, &origin(client)).await?;
+    let sign_in = server.store.finish_reset(reset, &attempt.origin).await?;
     start_session(&server.store, &session, sign_in).await.map(Json)
 }
 
@@ -76,11 +97,10 @@ async fn change_password(
     State(server): Api,
     Extension(member): SignedIn,
     Extension(access): Extension<Access>,
-    Extension(client): Extension<Client>,
+    attempt: Attempt,
     JsonBody(change): JsonBody<PasswordChange>,
 ) -> Reply<Member> {
-    server.guard.admit_sign_in(client).await?;
-    let sign_in = server.store.change_password(&member.name, change, &origin(client)).await?;
+    let sign_in = server.store.change_password(&member.name, change, &attempt.origin).await?;
     match access {
         Access::Session(session) => start_session(&server.store, &session, sign_in).await.map(Json),
         Access::Token(_) => Ok(Json(member)),
