@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use once_cell::sync::OnceCell;
 use wolfcheck_detectors::Detector;
 use wolfcheck_evidence::{claims::ClaimFinder, google::Google};
@@ -95,11 +95,11 @@ impl App {
             let cpu = Runtime::load(&self.config.onnxruntime)?;
             let runtime = match self.config.provider {
                 ProviderChoice::Cpu => cpu,
-                ProviderChoice::Auto => cpu.on(Provider::Cuda).unwrap_or(cpu),
-                ProviderChoice::Cuda => cpu.on(Provider::Cuda).context(
-                    "CUDA was asked for, but it needs an NVIDIA driver and the CUDA build of ONNX Runtime. \
-                     Use --provider cpu to go without",
-                )?,
+                ProviderChoice::Auto => cpu.on_gpu_if_possible(),
+                ProviderChoice::Cuda => cpu.on(Provider::Cuda).map_err(|error| {
+                    let advice = Runtime::advice_on(&error).unwrap_or("No NVIDIA GPU was found.".into());
+                    error.context(format!("CUDA was asked for. {advice} Use --provider cpu to go without"))
+                })?,
             };
             let batch_tokens = self.config.batch_tokens.unwrap_or(runtime.batch_tokens());
             Ok(Arc::new(Encoders::new(
@@ -174,6 +174,6 @@ impl App {
 
     /// The first call must not come from an async task.
     pub fn llm(&self) -> Result<&ConfiguredLlm> {
-        self.llm.get_or_try_init(|| llm::open(self))
+        self.llm.get_or_try_init(|| llm::open_for_visitors(self))
     }
 }

@@ -16,7 +16,7 @@ use crate::telemetry::LogFormat;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ProviderChoice {
-    /// CUDA when it starts, else the CPU
+    /// CUDA when it starts, else the CPU, with a warning if there is a GPU
     Auto,
     Cpu,
     Cuda,
@@ -134,6 +134,9 @@ pub struct Config {
     /// How many requests the LLM gets at once [default: 4 for a server, 8 for the embedded LLM]
     #[arg(long, global = true, value_parser = positive())]
     pub llm_concurrency: Option<usize>,
+    /// Repeat a run on the LLM replies as they were stored at this time, such as 2026-05-01T12:00Z, unusable ones too
+    #[arg(long, global = true, value_name = "TIME")]
+    pub replies_as_of: Option<jiff::Timestamp>,
     /// These settings as variables, for child processes.
     #[arg(skip)]
     pub variables: Vec<(String, OsString)>,

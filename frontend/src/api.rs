@@ -10,8 +10,10 @@ use leptos::prelude::window;
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::{AbortController, File};
 use wolfcheck_shared::{
+    accounts::*,
     api::*,
     articles::{Article, UrlRequest},
+    audit::{Action, AuditPage},
     evidence::{
         ArchiveStatus, Claims, FactCheck, FactCheckList, FactCheckSource, FactCheckSourceList, ImportReport,
         Matches, TextRequest,
@@ -24,11 +26,15 @@ use wolfcheck_shared::{
     reviews::*,
     rows::TrainingEstimate,
     sheet::Sheet,
+    storage::{Freed, StorageDeletion, StorageReport},
     study::{KeepRequest, Study},
     swaps::{CheckedSwaps, SwapRequest},
     team::*,
 };
 
+use crate::ended_session::wait_for_sign_in;
+
+const SIGNED_OUT: u16 = 401;
 const UNREACHABLE: &str = "Wolfcheck's server cannot be reached. Check that it is running, then try again.";
 
 /// How often a request is sent again when the server says to retry in a second.
@@ -75,7 +81,7 @@ pub async fn fact_check_sources() -> Reply<Vec<FactCheckSource>> {
 }
 
 pub async fn import_fact_checks(file: File) -> Reply<ImportReport> {
-    upload("/api/v1/fact-checks/sources", Some(file.name()), file).await
+    upload_as_member("/api/v1/fact-checks/sources", Some(file.name()), file).await
 }
 
 pub async fn import_fact_checks_from(url: String) -> Reply<ImportReport> {
@@ -125,8 +131,13 @@ pub async fn dispute(review: NewReview) -> Reply<Receipt> {
     post("/api/v1/disputes", &review).await
 }
 
-pub async fn reviews() -> Reply<Vec<Review>> {
-    get("/api/v1/reviews").await.map(|list: ReviewList| list.reviews)
+pub async fn reviews(state: ReviewState, after: Option<String>, limit: usize) -> Reply<ReviewList> {
+    let after = after.map(|place| format!("&after={place}")).unwrap_or_default();
+    get(&format!("/api/v1/reviews?state={}&limit={limit}{after}", <&str>::from(state))).await
+}
+
+pub async fn restore_review(id: String) -> Reply<Receipt> {
+    post(&format!("/api/v1/reviews/{id}/restore"), &()).await
 }
 
 pub async fn dismiss_review(id: String) -> Reply<Receipt> {
@@ -137,24 +148,49 @@ pub async fn accept_reviews(acceptance: Acceptance) -> Reply<StoredDataset> {
     post("/api/v1/reviews/accept", &acceptance).await
 }
 
+// This and the two below do not go through `fetch`, since they must not wait for a sign-in.
 pub async fn member() -> Option<Member> {
-    get("/api/v1/member").await.ok()
+    read(Request::get("/api/v1/member").send().await).await.ok()
 }
 
 pub async fn sign_in(credentials: Credentials) -> Reply<Member> {
-    post("/api/v1/sign-in", &credentials).await
+    read(async { Request::post("/api/v1/sign-in").json(&credentials)?.send().await }.await).await
+}
+
+pub async fn sign_out() -> Reply<()> {
+    match Request::post("/api/v1/sign-out").send().await {
+        Ok(response) if response.status() == SIGNED_OUT => Ok(()),
+        response => successful(response).await.map(drop),
+    }
 }
 
 pub async fn create_account(account: NewAccount) -> Reply<Member> {
     post("/api/v1/accounts", &account).await
 }
 
-pub async fn sign_out() -> Reply<Member> {
-    post("/api/v1/sign-out", &()).await
+pub async fn change_password(change: PasswordChange) -> Reply<Member> {
+    post("/api/v1/member/password", &change).await
 }
 
-pub async fn invite() -> Reply<Secret> {
-    post("/api/v1/invitations", &()).await
+pub async fn reset_password(name: String) -> Reply<Secret> {
+    post(&format!("/api/v1/members/{}/password-reset", js_sys::encode_uri_component(&name)), &()).await
+}
+
+pub async fn finish_reset(reset: PasswordReset) -> Reply<Member> {
+    post("/api/v1/accounts/password", &reset).await
+}
+
+pub async fn invite(invitee: String) -> Reply<Secret> {
+    post(&format!("/api/v1/invitations?name={}", js_sys::encode_uri_component(&invitee)), &()).await
+}
+
+pub async fn invitations() -> Reply<InvitationList> {
+    get("/api/v1/invitations").await
+}
+
+pub async fn audit_log(action: Option<Action>, before: Option<String>) -> Reply<AuditPage> {
+    let filter = [action.map(|action| ("action", action.name())), before.as_deref().map(|id| ("before", id))];
+    read(fetch(|| Request::get("/api/v1/audit-log").query(filter.into_iter().flatten()).build()).await).await
 }
 
 pub async fn members() -> Reply<MemberList> {
@@ -168,7 +204,15 @@ pub async fn change_role(name: String, role: Role) -> Reply<MemberList> {
 /// `kind` is `members`, `datasets`, `jobs`, `detectors` or `fact-checks/sources`.
 pub async fn delete(kind: &str, id: String) -> Reply<serde_json::Value> {
     let path = format!("/api/v1/{kind}/{}", js_sys::encode_uri_component(&id));
-    read(RequestBuilder::new(&path).method(Method::DELETE).send().await).await
+    read(fetch(|| RequestBuilder::new(&path).method(Method::DELETE).build()).await).await
+}
+
+pub async fn storage() -> Reply<StorageReport> {
+    get("/api/v1/storage").await
+}
+
+pub async fn free_space(deletion: StorageDeletion) -> Reply<Freed> {
+    post("/api/v1/storage/delete", &deletion).await
 }
 
 pub async fn tokens() -> Reply<TokenList> {
@@ -188,7 +232,7 @@ pub async fn datasets() -> Reply<Vec<StoredDataset>> {
 }
 
 pub async fn upload_dataset(file: File) -> Reply<StoredDataset> {
-    upload("/api/v1/datasets", Some(file.name()), file).await
+    upload_as_member("/api/v1/datasets", Some(file.name()), file).await
 }
 
 pub async fn join_datasets(datasets: Vec<String>) -> Reply<StoredDataset> {
@@ -200,16 +244,22 @@ pub async fn remap_dataset(id: String, mapping: Mapping) -> Reply<StoredDataset>
 }
 
 pub async fn mark_regression_set(id: String, is_one: bool) -> Reply<StoredDataset> {
-    let request = RequestBuilder::new(&format!("/api/v1/datasets/{id}/regression-set"));
-    read(request.method(if is_one { Method::POST } else { Method::DELETE }).send().await).await
+    let path = format!("/api/v1/datasets/{id}/regression-set");
+    let method = if is_one { Method::POST } else { Method::DELETE };
+    read(fetch(|| RequestBuilder::new(&path).method(method.clone()).build()).await).await
 }
 
 pub async fn fetch_dataset(name: &str) -> Reply<DatasetList> {
     post("/api/v1/datasets/fetch", &FetchRequest { name: name.to_owned() }).await
 }
 
-pub async fn jobs() -> Reply<Vec<Job>> {
-    get("/api/v1/jobs").await.map(|list: JobList| list.jobs)
+pub async fn overlap(request: OverlapRequest) -> Reply<Overlap> {
+    post("/api/v1/datasets/overlap", &request).await
+}
+
+pub async fn jobs(kind: &'static str, before: Option<String>, limit: usize) -> Reply<JobList> {
+    let before = before.map(|place| format!("&before={place}")).unwrap_or_default();
+    get(&format!("/api/v1/jobs?kind={kind}&limit={limit}{before}")).await
 }
 
 pub async fn job(id: String) -> Reply<Job> {
@@ -236,8 +286,8 @@ pub async fn cancel(id: String) -> Reply<Job> {
     post(&format!("/api/v1/jobs/{id}/cancel"), &()).await
 }
 
-pub async fn resume(id: String, token_budget: Option<u64>) -> Reply<Job> {
-    post(&format!("/api/v1/jobs/{id}/resume"), &Resumption { token_budget }).await
+pub async fn resume(id: String, resumption: Resumption) -> Reply<Job> {
+    post(&format!("/api/v1/jobs/{id}/resume"), &resumption).await
 }
 
 pub async fn card(id: String) -> Reply<serde_json::Value> {
@@ -260,16 +310,16 @@ pub async fn gate(detector: String) -> Reply<GateReport> {
     post("/api/v1/gate", &GateRequest { detector }).await
 }
 
-pub async fn promote(detector: String, override_reason: Option<String>) -> Reply<Live> {
-    post("/api/v1/live", &PromotionRequest { detector, override_reason }).await
+pub async fn promote(request: PromotionRequest) -> Reply<Live> {
+    post("/api/v1/live", &request).await
 }
 
-pub async fn roll_back() -> Reply<Live> {
-    post("/api/v1/live/rollback", &()).await
+pub async fn roll_back(from: String, to: String) -> Reply<Live> {
+    post(&format!("/api/v1/live/rollback?from={from}&to={to}"), &()).await
 }
 
 pub async fn import_detector(file: File, name: Option<String>) -> Reply<Imported> {
-    upload("/api/v1/detectors/import", name, file).await
+    upload_as_member("/api/v1/detectors/import", name, file).await
 }
 
 pub async fn hub_labels(model: HubModel) -> Reply<ModelLabels> {
@@ -303,7 +353,17 @@ pub async fn next_message<T: DeserializeOwned>(socket: &mut WebSocket) -> Reply<
 }
 
 pub async fn get<T: DeserializeOwned>(path: &str) -> Reply<T> {
-    read(Request::get(path).send().await).await
+    read(fetch(|| Request::get(path).build()).await).await
+}
+
+/// Every request goes through this. If the session has ended, it is sent again once the member has signed in.
+async fn fetch(request: impl Fn() -> Result<Request, gloo_net::Error>) -> Result<Response, gloo_net::Error> {
+    loop {
+        let response = request()?.send().await?;
+        if response.status() != SIGNED_OUT || !wait_for_sign_in().await {
+            return Ok(response);
+        }
+    }
 }
 
 /// A server that refuses an upload half way looks to the browser like one that is gone.
@@ -313,8 +373,14 @@ fn within_size_limit(limit: usize, file: File) -> Reply<File> {
 }
 
 async fn upload<T: DeserializeOwned>(path: &str, name: Option<String>, file: File) -> Reply<T> {
-    read(async { Request::post(path).query(name.map(|name| ("name", name))).body(file)?.send().await }.await)
-        .await
+    let name = name.as_deref().map(|name| ("name", name));
+    read(fetch(|| Request::post(path).query(name).body(file.clone())).await).await
+}
+
+/// It asks first whether the session stands, since the browser may not hear a refusal that comes half way.
+async fn upload_as_member<T: DeserializeOwned>(path: &str, name: Option<String>, file: File) -> Reply<T> {
+    get::<Member>("/api/v1/member").await?;
+    upload(path, name, file).await
 }
 
 async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Reply<T> {
@@ -335,8 +401,8 @@ async fn send(path: &str, json: String) -> (Option<impl Drop + use<>>, Result<Re
     let mut retries = 0..RETRIES;
     loop {
         let request =
-            Request::post(path).abort_signal(signal.as_ref()).header("content-type", "application/json");
-        let response = async { request.body(&json)?.send().await }.await;
+            || Request::post(path).abort_signal(signal.as_ref()).header("content-type", "application/json");
+        let response = fetch(|| request().body(&json)).await;
         let is_throttled = response.as_ref().is_ok_and(|response| {
             response.status() == 429 && response.headers().get("retry-after").as_deref() == Some("1")
         });

@@ -5,6 +5,7 @@ mod app;
 mod archive;
 mod components;
 mod draft;
+mod ended_session;
 mod lasting;
 mod pages;
 mod remote;

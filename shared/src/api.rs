@@ -76,6 +76,9 @@ wire_types! {
         pub version: String,
         /// Where inference really runs: `cpu` or `cuda`.
         pub provider: String,
+        /// Present when the machine has a GPU that could not be used: the cause, and the cure.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub unused_gpu: Option<String>,
         pub limits: Limits,
         /// The LLM's name.
         pub llm: String,

@@ -10,10 +10,12 @@ macro_rules! wire_types {
     )*};
 }
 
+pub mod accounts;
 pub mod api;
 pub mod articles;
 pub mod attack_link;
 pub mod attacks;
+pub mod audit;
 pub mod chat;
 pub mod cues;
 pub mod english;
@@ -35,6 +37,7 @@ pub mod reviews;
 pub mod rows;
 pub mod sheet;
 pub mod span;
+pub mod storage;
 pub mod stress;
 pub mod study;
 pub mod styles;

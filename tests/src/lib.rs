@@ -1,6 +1,7 @@
 //! Runs Wolfcheck in a folder of its own, for tests and benchmarks.
 
 mod cluster;
+pub mod load;
 mod process;
 mod sandbox;
 mod server;

@@ -10,12 +10,14 @@ mod fact_checks;
 mod head_options;
 mod hugging_face;
 mod many;
+mod members;
 mod output;
 mod promote;
 mod reasons;
 mod recipe;
 mod serve;
 mod source;
+mod storage;
 mod stress;
 mod study;
 mod train;
@@ -51,7 +53,8 @@ pub struct Cli {
     pub config: Config,
 }
 
-#[derive(Subcommand)]
+#[derive(Subcommand, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Command {
     /// Serve the pages and the API
     Serve(ServerConfig),
@@ -88,19 +91,26 @@ pub enum Command {
     /// Compare a detector with the live one, and make it live unless it is clearly worse
     Promote(promote::PromoteArgs),
     /// Undo the last promotion
-    RollBack,
+    RollBack(crate::services::detectors::live::Rollback),
     /// Write the team's accounts, datasets, jobs, detectors and fact-checks to one file; servers may keep running
     Backup {
         /// The tar file to write
         file: PathBuf,
     },
-    /// Fill a new data folder or database from a backup
+    /// Verify a backup, and fill a new data folder or database from it
     Restore {
         /// The tar file that `backup` wrote
         file: PathBuf,
     },
+    /// End a member's password and sessions, and print a link that sets a new password
+    ResetPassword {
+        /// The member's name
+        name: String,
+    },
+    /// Show what takes the space, or free it
+    Storage(storage::StorageArgs),
     /// Check inference, training and the embedded LLM, with no network
-    Doctor,
+    Doctor(doctor::DoctorArgs),
     #[command(hide = true)]
     EmbeddedLlm { model: String, concurrency: usize },
     #[command(hide = true)]
@@ -127,7 +137,7 @@ impl Command {
     fn needs_engines(&self) -> bool {
         matches!(
             self,
-            Self::Worker(_) | Self::Train(_) | Self::Study(_) | Self::Doctor | Self::EmbeddedLlm { .. }
+            Self::Worker(_) | Self::Train(_) | Self::Study(_) | Self::Doctor(_) | Self::EmbeddedLlm { .. }
         )
     }
 }
@@ -153,6 +163,13 @@ impl Cli {
 
     pub fn run(self, program: Program, writer: &mut dyn Write) -> Result<()> {
         let (app, output) = (&App::new(self.config, program), Output { json: self.json, writer });
+        // A child process may not have its parent's settings.
+        let is_child = Self::command()
+            .get_subcommands()
+            .any(|command| command.is_hide_set() && command.get_name() == <&str>::from(&self.command));
+        if !is_child && let Err(error) = services::backup::undo_interrupted_restore(app) {
+            tracing::warn!("{error:#}");
+        }
         match self.command {
             Command::Serve(config) => serve::serve(app, &config),
             Command::Worker(args) => serve::work(app, &args),
@@ -168,12 +185,14 @@ impl Cli {
             Command::Study(args) => study::run(app, *args, output),
             Command::Detectors(args) => detectors::run(app, args, output),
             Command::Promote(args) => promote::run(app, args, output),
-            Command::RollBack => promote::roll_back(app, output),
+            Command::RollBack(expected) => promote::roll_back(app, &expected, output),
             Command::Import(args) => hugging_face::import(app, args, output),
             Command::Export(args) => hugging_face::export(app, args, output),
             Command::Backup { file } => backup::back_up(app, &file, output),
             Command::Restore { file } => backup::restore(app, &file, output),
-            Command::Doctor => doctor::run(app, output),
+            Command::ResetPassword { name } => members::reset_password(app, &name, output),
+            Command::Storage(args) => storage::run(app, args, output),
+            Command::Doctor(args) => doctor::run(app, &args, output),
             Command::EmbeddedLlm { model, concurrency } => {
                 app.program.engines()?.serve_llm(app, &model, concurrency)
             }

@@ -10,6 +10,7 @@ mod job;
 mod many;
 mod reviews;
 mod sign_in;
+mod storage;
 mod team;
 mod train;
 
@@ -25,8 +26,9 @@ pub use self::{
     job::JobPage,
     many::ManyPage,
     reviews::ReviewsPage,
-    sign_in::{JoinPage, for_members},
-    team::TeamPage,
+    sign_in::{JoinPage, ResetPage, SignInAgain, for_members},
+    storage::StoragePage,
+    team::{AuditLogPage, TeamPage},
     train::TrainPage,
 };
 

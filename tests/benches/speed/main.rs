@@ -5,6 +5,7 @@ mod checking;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../suite/browser/driver.rs"]
 mod driver;
+mod features;
 mod growth;
 mod llm;
 mod overload;
@@ -29,6 +30,7 @@ const PARTS: &[(&str, Part)] = &[
     ("cuda", checking::throughput_on_cuda),
     ("latency", checking::latency),
     ("edits", checking::edits),
+    ("features", features::against_serving),
     ("windows", windows::added_word),
     ("beside-training", training::beside_checks),
     ("fine-tuning", training::step),

@@ -50,6 +50,10 @@ impl Trainer for BurnTrainer {
         to_array(softmax(forward.linear("head", forward.top_states(inputs)), 1))
     }
 
+    fn gradients(&self) -> Result<Parameters> {
+        to_arrays(&self.gradients)
+    }
+
     fn parameters(&self) -> Result<Parameters> {
         to_arrays(&self.tensors)
     }
@@ -124,10 +128,6 @@ impl BurnTrainer {
     pub(crate) fn in_inference(&self) -> Forward<'_> {
         let setup = Setup { has_dropout: false, ..self.setup };
         Forward { setup, is_mixed: false, ..self.in_training(&self.tensors, &self.device) }
-    }
-
-    pub fn gradients(&self) -> Result<Parameters> {
-        to_arrays(&self.gradients)
     }
 }
 

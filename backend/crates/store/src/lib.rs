@@ -1,7 +1,9 @@
 //! What a team keeps: rows in SQLite or PostgreSQL, and files in a folder or an S3-compatible store.
 
 mod accounts;
+mod allowances;
 mod attempts;
+mod audit;
 mod bucket;
 mod cells;
 mod database;
@@ -11,13 +13,21 @@ mod fact_check_import;
 mod fact_checks;
 mod faults;
 mod files;
+mod invitations;
+mod job_counts;
 mod jobs;
+mod markers;
 mod members;
+mod names;
+mod outages;
+mod passwords;
 mod promotions;
 mod queue;
+mod readiness;
 mod replies;
 mod reviews;
 mod snapshot;
+mod space;
 mod upgrade;
 mod visitor_tokens;
 
@@ -31,14 +41,17 @@ use sqlx::{Any, AnyPool, Transaction, query};
 
 use self::database::Backend;
 pub use self::{
+    accounts::SignIn,
     attempts::{Attempt, Superseded},
     database::Sessions,
     detectors::SharedDetector,
     fact_check_import::FactCheckImport,
     faults::{Refusal, StorageFault},
+    files::StoredFile,
     jobs::NewJob,
     queue::Task,
-    snapshot::Snapshot,
+    snapshot::{Restoration, Snapshot},
+    space::JobOutline,
 };
 
 /// The two URLs come together, or else everything is in the data folder.
@@ -65,6 +78,7 @@ pub struct Store {
     pool: AnyPool,
     backend: Backend,
     files: Arc<dyn ObjectStore>,
+    data_folder: readiness::DataFolder,
 }
 
 impl Store {
@@ -91,13 +105,9 @@ impl Store {
                 files::open_folder(&data_dir.join("files")).with_context(in_folder)?,
             ),
         };
-        let store = Self { pool, backend, files };
+        let store = Self { data_folder: readiness::DataFolder::of(location), pool, backend, files };
         store.upgrade_rows().await.context("Could not upgrade the database")?;
         Ok(store)
-    }
-
-    pub async fn ping(&self) -> Result<()> {
-        Ok(query("SELECT taken FROM turns").execute(&self.pool).await.map(drop)?)
     }
 
     /// A transaction that waits for any other of its kind to end, and so sees all that they did.

@@ -15,6 +15,7 @@ mod members;
 mod reviews;
 mod search;
 mod sheets;
+mod storage;
 mod studies;
 mod tokens;
 
@@ -90,6 +91,7 @@ pub fn router(server: &Arc<ServerState>) -> Router<Arc<ServerState>> {
         live::routes(),
         members::routes(),
         reviews::routes(),
+        storage::routes(),
         studies::routes(),
         tokens::routes(),
     ]);

@@ -85,6 +85,11 @@ impl Components {
         self.manifest().encoder
     }
 
+    /// Its own, and its members'.
+    pub fn encoders(&self) -> Vec<&EncoderId> {
+        self.encoder().into_iter().chain(self.manifest().members.iter().filter_map(Self::encoder)).collect()
+    }
+
     pub fn repairs_text(&self) -> bool {
         self.manifest().repairs_text
     }

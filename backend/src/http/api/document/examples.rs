@@ -11,7 +11,9 @@ use wolfcheck_shared::{
 const RUMOUR: &str = "A kitchen spice cures diabetes in three days.";
 
 /// What no example can know, and where the reader finds it.
-const PLACEHOLDERS: [(&str, &str); 11] = [
+const PLACEHOLDERS: &[(&str, &str)] = &[
+    ("NEW_PASSWORD", "a new password"),
+    ("RESET_SECRET", "what follows the # in your reset link"),
     ("YOUR_NAME", "your account's name"),
     ("YOUR_PASSWORD", "your password"),
     ("INVITATION", "what follows the # in your invitation link"),
@@ -56,7 +58,9 @@ fn body(path: &str) -> Option<Value> {
         "/detectors/import/hub" => {
             json!({"model": "HUB_MODEL", "labels": {"LABEL_0": "real", "LABEL_1": "fake"}})
         }
+        "/storage/delete" => json!({"kind": "leftovers"}),
         "/datasets/fetch" => json!({"name": "constraint"}),
+        "/datasets/overlap" => json!({"test": "DATASET_ID", "detectors": [STARTER_HARDENED]}),
         "/datasets/join" => json!({"datasets": ["FAKE_FILE_ID", "TRUE_FILE_ID"]}),
         "/datasets/{id}/mapping" => json!({"skip_bad_rows": true}),
         "/jobs" | "/jobs/estimate" => json!({"dataset": "DATASET_ID", "method": "vanilla"}),
@@ -74,6 +78,8 @@ fn body(path: &str) -> Option<Value> {
         }
         "/accounts" => json!({"invitation": "INVITATION", "name": "YOUR_NAME", "password": "YOUR_PASSWORD"}),
         "/sign-in" => json!({"name": "YOUR_NAME", "password": "YOUR_PASSWORD"}),
+        "/accounts/password" => json!({"secret": "RESET_SECRET", "new_password": "NEW_PASSWORD"}),
+        "/member/password" => json!({"current_password": "YOUR_PASSWORD", "new_password": "NEW_PASSWORD"}),
         "/members/{name}/role" => json!({"role": "member"}),
         "/tokens" => json!({"name": "My script"}),
         _ => return None,

@@ -30,12 +30,16 @@ const GROUPS: [(&str, &str, &str); 11] = [
     ("Jobs", "Training, and steering any job", "/jobs /methods"),
     ("Studies", "Comparisons of robustness", "/studies"),
     ("Reviews", "Verdicts that readers have disputed", "/disputes /reviews"),
-    ("Accounts", "Signing in, members and tokens", "/accounts /invitations /member /sign- /tokens"),
-    ("Server", "Its state, for people and for monitors", "/status /healthz /readyz /metrics"),
+    (
+        "Accounts",
+        "Signing in, members, tokens and the audit log",
+        "/accounts /audit-log /invitations /member /sign- /tokens",
+    ),
+    ("Server", "Its state, for people and for monitors", "/status /storage /health /readyz /metrics"),
 ];
 
 fn group_of(path: &str) -> Option<&'static str> {
-    let path = path.trim_start_matches("/api/v1");
+    let path = if path == "/" { "/predict" } else { path.trim_start_matches("/api/v1") };
     let group = GROUPS.iter().find(|(.., starts)| starts.split(' ').any(|start| path.starts_with(start)));
     group.map(|&(name, ..)| name)
 }
