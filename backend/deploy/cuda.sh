@@ -57,7 +57,8 @@ provide_cuda_toolkit() {
   for name in "$toolkit/$CUDA_TARGET"/lib/libcublas{,Lt}_static.a; do
     [[ -e $name ]] || echo '!<arch>' >"$name"
   done
-  # Its build script runs again when a GGML_ variable changes, but not when a CMAKE_ one does.
+  # Its build script runs again when a GGML_ variable changes, but not when a CMAKE_ one does. CMake would then keep
+  # the old value in its cache.
   export GGML_ARCHITECTURES=$CMAKE_CUDA_ARCHITECTURES
   for cmake_cache in "$CARGO_TARGET_DIR"/*/build/llama-cpp-sys-2-*/out/build/CMakeCache.txt; do
     grep --quiet --no-messages --line-regexp "GGML_ARCHITECTURES:[A-Z]*=$GGML_ARCHITECTURES" "$cmake_cache" ||

@@ -214,7 +214,7 @@ impl Runtime {
             builder = builder.and_then(SessionBuilder::with_env_allocators);
         }
         if let Some(prefix) = &self.profile {
-            builder = builder.and_then(|builder| builder.with_profiling(prefix));
+            builder = builder.map_err(|error| anyhow!("{error}"))?.with_profiling(prefix);
         }
         // Without VNNI, the quickest int8 instruction would overflow.
         builder.and_then(SessionBuilder::with_precise_qmm).map_err(|error| anyhow!("{error}"))
