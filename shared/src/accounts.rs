@@ -9,6 +9,7 @@ wire_types! {
         pub id: String,
         /// Whom it is for, if its maker said.
         pub invitee: Option<String>,
+        /// Empty for one that was made before makers were recorded.
         pub created_by: String,
         pub expires: String,
     }

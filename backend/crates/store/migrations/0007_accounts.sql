@@ -7,16 +7,21 @@ ALTER TABLE members DROP COLUMN old_role;
 -- A session holds the number that it began under, so adding one ends all of a member's sessions.
 ALTER TABLE members ADD COLUMN session_generation BIGINT NOT NULL DEFAULT 0;
 
--- Nobody knows who made the old invitations, or whether that person still may invite. So they end here.
+CREATE TABLE old_invitations AS SELECT * FROM invitations;
 DROP TABLE invitations;
 CREATE TABLE invitations (
     id TEXT PRIMARY KEY,
     secret_sha256 TEXT NOT NULL UNIQUE,
     invitee TEXT,
-    -- Null for a set-up link, which works only while there is no account.
-    created_by TEXT REFERENCES members (name),
+    -- Empty if the maker is unknown. Null for a set-up link, which works only while there is no account.
+    created_by TEXT,
     expires TEXT NOT NULL
 );
+-- An old invitation names no maker, so it is kept only if nobody has been removed. Set-up links made administrators.
+INSERT INTO invitations (id, secret_sha256, created_by, expires)
+SELECT substr(secret_sha256, 1, 12), secret_sha256, CASE WHEN role = 'member' THEN '' END, expires
+FROM old_invitations WHERE NOT EXISTS (SELECT 1 FROM members WHERE role = 'removed');
+DROP TABLE old_invitations;
 
 CREATE TABLE password_resets (
     member TEXT PRIMARY KEY REFERENCES members (name),

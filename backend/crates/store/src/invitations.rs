@@ -71,6 +71,7 @@ impl Store {
             delete.bind(sha256(invitation)).bind(now()).fetch_optional(&mut *transaction).await?;
         let is_first = !has_accounts(&mut transaction).await?;
         let (role, how) = match used {
+            Some(Some(maker)) if maker.is_empty() => (Role::Member, "by invitation".to_owned()),
             Some(Some(maker)) => (Role::Member, format!("invited by {maker}")),
             // The other set-up links are in logs, so they must be worth nothing afterwards.
             Some(None) if is_first => (Role::Administrator, "as the first administrator".to_owned()),

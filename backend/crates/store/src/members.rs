@@ -62,7 +62,8 @@ impl Store {
 
         let mut endings = Vec::new();
         if old_role == Role::Administrator {
-            endings.push("DELETE FROM invitations WHERE created_by = $1");
+            // One whose maker is unknown may be theirs.
+            endings.push("DELETE FROM invitations WHERE created_by IN ($1, '')");
             endings.push("DELETE FROM password_resets WHERE created_by = $1");
         }
         if role.is_none() {

@@ -36,7 +36,8 @@ pub fn section(invitations: Remote<InvitationList>) -> AnyView {
             invitations.reload();
         };
         let whom = invitee.map_or("For anyone with the link".to_owned(), |name| format!("For {name}"));
-        let details = format!("made by {created_by}, open until {}", day(&expires));
+        let maker = if created_by.is_empty() { "an unknown administrator" } else { &created_by };
+        let details = format!("made by {maker}, open until {}", day(&expires));
         view! {
             <div class="row apart entry">
                 <p>{whom} " " <span class="note">{details}</span></p>

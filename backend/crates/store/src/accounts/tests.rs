@@ -1,4 +1,4 @@
-use sqlx::{SqlitePool, query, query_scalar, raw_sql, sqlite::SqliteConnectOptions};
+use sqlx::{SqlitePool, query, query_scalar, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 use tower_sessions::{
     SessionStore,
@@ -40,23 +40,32 @@ async fn count(store: &Store, sql: &'static str) -> i64 {
     query_scalar(sql).fetch_one(&store.pool).await.unwrap()
 }
 
-#[tokio::test]
-async fn an_upgrade_keeps_roles_and_tokens_and_ends_invitations_of_unknown_makers() {
+/// From the release's tables. The invitations' secrets are "first" and "second", and a set-up link's is "set-up".
+async fn upgraded(graces_role: &str) -> (TempDir, Store) {
     let folder = TempDir::new().unwrap();
     let options =
         SqliteConnectOptions::new().filename(folder.path().join(SQLITE_FILE)).create_if_missing(true);
     let pool = SqlitePool::connect_with(options).await.unwrap();
-    MIGRATIONS.run_to(6, &pool).await.unwrap();
-    let members = "INSERT INTO members VALUES ('ada', '', 'administrator'), ('eve', '', 'removed'), ('grace', '', 'member')";
-    raw_sql(members).execute(&pool).await.unwrap();
-    for sql in [
-        "INSERT INTO tokens VALUES ('1', $1, 'grace', 'nightly', '')",
-        "INSERT INTO invitations VALUES ($1, '9999', 'administrator')",
+    MIGRATIONS.run_to(3, &pool).await.unwrap();
+    for (sql, value) in [
+        (
+            "INSERT INTO members VALUES ('ada', '', 'administrator'), ('grace', '', $1)",
+            graces_role.to_owned(),
+        ),
+        ("INSERT INTO tokens VALUES ('1', $1, 'grace', 'nightly', '')", sha256("token")),
+        ("INSERT INTO invitations VALUES ($1, '9999', 'member')", sha256("first")),
+        ("INSERT INTO invitations VALUES ($1, '9999', 'member')", sha256("second")),
+        ("INSERT INTO invitations VALUES ($1, '9999', 'administrator')", sha256("set-up")),
     ] {
-        query(sql).bind(sha256("secret")).execute(&pool).await.unwrap();
+        query(sql).bind(value).execute(&pool).await.unwrap();
     }
-
     let store = open(&folder).await;
+    (folder, store)
+}
+
+#[tokio::test]
+async fn an_upgrade_keeps_roles_tokens_and_sessions_and_a_row_without_a_role_is_a_members() {
+    let (_folder, store) = upgraded("member").await;
     query("INSERT INTO members (name, password_hash) VALUES ('no role', '')")
         .execute(&store.pool)
         .await
@@ -64,10 +73,24 @@ async fn an_upgrade_keeps_roles_and_tokens_and_ends_invitations_of_unknown_maker
     let members = store.members().await.unwrap();
     let roles: Vec<_> = members.iter().map(|member| (member.name.as_str(), member.role)).collect();
     assert_eq!(roles, [("ada", Role::Administrator), ("grace", Role::Member), ("no role", Role::Member)]);
-    assert_eq!(store.member_with_token("secret").await.unwrap().unwrap().name, "grace");
+    assert_eq!(store.member_with_token("token").await.unwrap().unwrap().name, "grace");
     let old_session = SignIn { name: "ada".to_owned(), generation: 0 };
     assert!(store.member_with_session(&old_session).await.unwrap().is_some());
-    assert!(store.join("secret", credentials("mallory")).await.is_err());
+}
+
+#[tokio::test]
+async fn invitations_of_unknown_makers_last_until_anyone_who_may_have_made_them_loses_the_right() {
+    let (_folder, store) = upgraded("administrator").await;
+    assert_eq!(store.invitations().await.unwrap().len(), 2);
+    assert!(store.join("set-up", credentials("eve")).await.is_err());
+    store.join("first", credentials("alan")).await.unwrap();
+    assert_eq!(store.member("alan").await.unwrap().unwrap().role, Role::Member);
+    store.set_role("grace", Some(Role::Member), "ada").await.unwrap();
+    assert!(store.join("second", credentials("eve")).await.is_err());
+
+    let (_folder, store) = upgraded("removed").await;
+    assert_eq!(store.member("grace").await.unwrap(), None);
+    assert!(store.join("first", credentials("eve")).await.is_err());
 }
 
 #[tokio::test]
