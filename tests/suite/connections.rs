@@ -71,6 +71,24 @@ fn checks_are_answered_beside_more_silent_connections_than_the_server_may_have_f
 }
 
 #[test]
+fn checks_are_answered_beside_bodies_that_never_come() {
+    rlimit::increase_nofile_limit(4_096).unwrap();
+    let server =
+        Sandbox::default().with("WOLFCHECK_IDLE_SECONDS", "600").with("WOLFCHECK_NO_WORKER", "true").serve();
+    // The server says "100 Continue" when it waits for the body, so each has its place before the next comes.
+    let opening = head("/api/v1/check", 100).replace("Host:", "Expect: 100-continue\r\nHost:");
+    let start = |_| {
+        let (mut stream, mut answer) = (connect(&server, &opening), [0; 25]);
+        stream.read_exact(&mut answer).unwrap();
+        assert_eq!(&answer, b"HTTP/1.1 100 Continue\r\n\r\n");
+        stream
+    };
+    let mut unfinished: Vec<_> = (0..600).map(start).collect();
+    server.post("/api/v1/check", json!({"text": WIRE_REPORT}));
+    assert_eq!(last_words(unfinished.swap_remove(0)), "");
+}
+
+#[test]
 fn idle_and_half_sent_requests_time_out_but_a_websocket_does_not() {
     let llm = MockLlm::start();
     let server = llm.attach(Sandbox::default()).with("WOLFCHECK_IDLE_SECONDS", "1").serve();

@@ -9,7 +9,7 @@ use std::{
     net::SocketAddr,
     pin::pin,
     sync::{Arc, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -26,6 +26,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
+use itertools::Itertools;
 use rlimit::Resource;
 use tokio::{
     net::{TcpListener, TcpSocket, lookup_host},
@@ -35,9 +36,12 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 pub use self::pace::keep_pace;
-use self::socket::{Activity, Socket};
+use self::socket::{Activity, Phase, Socket};
+use super::guard::MOST_REQUESTS;
 
 const MOST_CONNECTIONS: u64 = 4_096;
+/// Half of the requests that visitors may have under way, so that unfinished bodies leave places for others.
+const MOST_RECEIVING: usize = MOST_REQUESTS / 2;
 const BACKLOG: u32 = 1_024;
 /// Of a request's line and headers, and so of what a connection can make the server hold.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -96,32 +100,49 @@ pub async fn serve(listener: TcpListener, router: Router, idle: Duration, stop: 
     }
 }
 
-/// Closes those that have been quiet the longest, so that idle connections never keep a newcomer out.
+/// Closes those that have kept the server waiting the longest, so that they never keep a newcomer out.
 async fn make_room(open: &mut Vec<Connection>, most: usize) -> bool {
     open.retain(|connection| connection.activity.strong_count() > 0);
-    while open.len() >= most {
-        let quiet = open
-            .iter()
-            .enumerate()
-            .filter_map(|(index, connection)| Some((connection.activity.upgrade()?.quiet_since()?, index)));
-        let Some((_, quietest)) = quiet.min() else { return false };
-        let task = open.swap_remove(quietest).task;
-        task.abort();
+    let receiving = |phase| if let Phase::Receiving(since) = phase { Some(since) } else { None };
+    let waiting = |phase| if let Phase::Quiet(since) = phase { Some(since) } else { receiving(phase) };
+    close_oldest(open, receiving, |count| count.saturating_sub(MOST_RECEIVING)).await;
+    if let Some(excess) = (open.len() + 1).checked_sub(most) {
+        close_oldest(open, waiting, |_| excess).await;
+    }
+    open.len() < most
+}
+
+/// Of the connections to which `since` gives a time. `how_many` is told their number.
+async fn close_oldest(
+    open: &mut Vec<Connection>,
+    since: impl Fn(Phase) -> Option<Instant>,
+    how_many: impl Fn(usize) -> usize,
+) {
+    let found: Vec<(Instant, usize)> = (0..open.len())
+        .filter_map(|index| Some((since(open[index].activity.upgrade()?.phase())?, index)))
+        .collect();
+    let count = how_many(found.len());
+    let mut oldest: Vec<usize> = found.into_iter().k_smallest(count).map(|(_, index)| index).collect();
+    oldest.sort_unstable();
+    // From the end, so that a removal moves none of the others.
+    let tasks: Vec<_> = oldest.into_iter().rev().map(|index| open.swap_remove(index).task).collect();
+    tasks.iter().for_each(JoinHandle::abort);
+    for task in tasks {
         let _ = task.await;
     }
-    true
 }
 
 async fn converse(socket: Socket, peer: SocketAddr, router: Router, idle: Duration, stop: CancellationToken) {
     let (router, activity) = (TowerToHyperService::new(router), socket.activity.clone());
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        activity.start_work();
+        request.extensions_mut().insert(activity.clone());
+        activity.enter(Phase::Working);
         let (answer, activity) = (router.call(request), activity.clone());
         async move {
             let response = answer.await?;
             if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-                activity.end_work();
+                activity.enter(Phase::Quiet(Instant::now()));
             }
             if response.status() == StatusCode::TOO_MANY_REQUESTS {
                 sleep(BEFORE_REFUSAL).await;

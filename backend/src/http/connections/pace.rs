@@ -12,6 +12,7 @@ use std::{
 };
 
 use axum::{
+    Extension,
     body::{Body, Bytes, HttpBody},
     extract::{Request, State},
     http::{StatusCode, header::CONNECTION},
@@ -21,6 +22,7 @@ use axum::{
 use hyper::body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
+use super::socket::{Activity, Phase};
 use crate::http::{Api, error::ApiError};
 
 /// A tenth of a dial-up modem's.
@@ -34,6 +36,7 @@ struct PacedBody {
     /// Only the time in which the server is ready to read counts against the client.
     waiting: Option<Pin<Box<Sleep>>>,
     is_late: Arc<AtomicBool>,
+    activity: Arc<Activity>,
 }
 
 impl HttpBody for PacedBody {
@@ -44,12 +47,17 @@ impl HttpBody for PacedBody {
         self: Pin<&mut Self>,
         context: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        let Self { body, idle, credit, waiting, is_late } = self.get_mut();
+        let Self { body, idle, credit, waiting, is_late, activity } = self.get_mut();
         let Poll::Ready(frame) = Pin::new(body).poll_frame(context) else {
-            ready!(waiting.get_or_insert_with(|| Box::pin(sleep(*credit))).as_mut().poll(context));
+            let wait = waiting.get_or_insert_with(|| {
+                activity.enter(Phase::Receiving(Instant::now().into_std()));
+                Box::pin(sleep(*credit))
+            });
+            ready!(wait.as_mut().poll(context));
             is_late.store(true, Relaxed);
             return Poll::Ready(Some(Err(axum::Error::new(io::Error::from(io::ErrorKind::TimedOut)))));
         };
+        activity.enter(Phase::Working);
         let left =
             waiting.take().map_or(*credit, |wait| wait.deadline().saturating_duration_since(Instant::now()));
         let bytes = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref()).map_or(0, Bytes::len);
@@ -66,9 +74,15 @@ impl HttpBody for PacedBody {
     }
 }
 
-pub async fn keep_pace(State(server): Api, request: Request, next: Next) -> Response {
+pub async fn keep_pace(
+    State(server): Api,
+    Extension(activity): Extension<Arc<Activity>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let (idle, is_late) = (server.idle, Arc::new(AtomicBool::new(false)));
-    let paced = |body| PacedBody { body, idle, credit: idle, waiting: None, is_late: is_late.clone() };
+    let paced =
+        |body| PacedBody { body, idle, credit: idle, waiting: None, is_late: is_late.clone(), activity };
     let request = request.map(|body| Body::new(paced(body)));
     let response = next.run(request).await;
     if !is_late.load(Relaxed) {

@@ -15,25 +15,30 @@ use tokio::{
     time::{Sleep, sleep},
 };
 
-/// When the server last sent something. It is absent while a request is worked on, and in a websocket.
-pub struct Activity(Mutex<Option<Instant>>);
+#[derive(Clone, Copy)]
+pub enum Phase {
+    /// A request is worked on, or it is a websocket.
+    Working,
+    /// The server has sent nothing since then, and waits for a request or for room to write.
+    Quiet(Instant),
+    /// The server has waited since then for more of a request's body.
+    Receiving(Instant),
+}
+
+pub struct Activity(Mutex<Phase>);
 
 impl Activity {
-    pub fn quiet_since(&self) -> Option<Instant> {
+    pub fn phase(&self) -> Phase {
         *self.0.lock()
     }
 
-    pub fn start_work(&self) {
-        *self.0.lock() = None;
-    }
-
-    pub fn end_work(&self) {
-        *self.0.lock() = Some(Instant::now());
+    pub fn enter(&self, phase: Phase) {
+        *self.0.lock() = phase;
     }
 
     /// Reading does not count, or a header that comes byte by byte would keep its place.
     fn note_write(&self) {
-        if let Some(since) = &mut *self.0.lock() {
+        if let Phase::Quiet(since) = &mut *self.0.lock() {
             *since = Instant::now();
         }
     }
@@ -50,7 +55,7 @@ impl Socket {
     pub fn new(stream: TcpStream, patience: Duration) -> Self {
         // An answer's head and body may be written apart, and the second would wait for an acknowledgement.
         let _ = stream.set_nodelay(true);
-        let activity = Arc::new(Activity(Mutex::new(Some(Instant::now()))));
+        let activity = Arc::new(Activity(Mutex::new(Phase::Quiet(Instant::now()))));
         Self { stream, activity, patience, blocked_write: None }
     }
 }

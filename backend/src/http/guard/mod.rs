@@ -35,7 +35,7 @@ const LONG_PATIENCE: Duration = Duration::from_secs(2);
 const BYTES_FOR_A_REQUEST: usize = 8_000;
 const REQUESTS_AT_ONCE: usize = 8;
 /// Each may hold its body in memory before it reaches a queue.
-const MOST_REQUESTS: usize = 512;
+pub const MOST_REQUESTS: usize = 512;
 const SOCKETS_AT_ONCE: usize = 4;
 const MOST_SOCKETS: usize = 256;
 /// A rewrite or a search may take this many deadlines.
