@@ -110,7 +110,7 @@ fn a_restore_that_fails_late_takes_back_its_own_files_and_no_others() {
     new.write("data/library/words", "in the way");
     new.check_fails("restore team.tar", "Could not write");
     assert_eq!(fs::read(new.path("data/library/words")).unwrap(), b"in the way");
-    for folder in ["data/files", "data/detectors", "data/restoring"] {
+    for folder in ["data/files", "data/detectors", "data/.restoring"] {
         assert_eq!(names_in(&new.path(folder)), [""; 0], "{folder}");
     }
 
@@ -123,9 +123,9 @@ fn what_a_killed_restore_unpacked_is_removed_by_the_next_command() {
     let ((backup, _), new) = (team_backup(), Sandbox::default());
     let mut restore = new.command("restore /dev/stdin").stdin(Stdio::piped()).spawn().unwrap();
     restore.stdin.as_mut().unwrap().write_all(&backup[..backup.len() / 2]).unwrap();
-    eventually("the first file", || new.path("data/restoring/backup/rows.jsonl").exists());
+    eventually("the first file", || new.path("data/.restoring/backup/rows.jsonl").exists());
     new.json("detectors");
-    assert!(new.path("data/restoring").exists(), "A running restore is left alone");
+    assert!(new.path("data/.restoring").exists(), "A running restore is left alone");
     restore.kill().unwrap();
     restore.wait().unwrap();
     new.json("detectors");

@@ -125,8 +125,8 @@ fn only_an_administrator_deletes_and_each_deletion_is_logged() {
     let server = serve_data_of(&sandbox);
     let dataset = upload(&server, 0..10);
     let delete = |request: Value| server.send("/api/v1/storage/delete", &request);
-    check_error(delete(json!({"kind": "datasets"})), 422, "invalid_request", "Give an id");
-    check_error(delete(json!({"kind": "library"})), 422, "invalid_request", "cannot be deleted");
+    check_error(delete(json!({"kind": "datasets"})), 422, "invalid", "Give an id");
+    check_error(delete(json!({"kind": "library"})), 422, "invalid", "cannot be deleted");
     check_error(delete(json!({"kind": "datasets", "id": "../.."})), 404, "not_found", "dataset");
     check_error(delete(json!({"kind": "detectors", "id": "starter-plain"})), 409, "conflict", "starter");
 

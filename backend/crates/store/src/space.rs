@@ -48,8 +48,11 @@ impl Store {
         Ok(query("DELETE FROM replies").execute(&self.pool).await.map(drop)?)
     }
 
-    /// Removes the queue's finished tasks, and the workers that have been gone for a day.
+    /// Removes the queue's finished tasks, workers that have been gone for a day, and holds on studies that have ended.
     pub async fn remove_finished_tasks(&self) -> Result<()> {
+        let cells =
+            "DELETE FROM cells WHERE job NOT IN (SELECT id FROM jobs WHERE state IN ('queued', 'running'))";
+        query(cells).execute(&self.pool).await?;
         match &self.backend {
             Backend::Sqlite { queue, .. } => {
                 for sql in [

@@ -12,7 +12,7 @@ use wolfcheck_store::Snapshot;
 
 use crate::{App, runtime::block_on, services::storage::disk};
 
-const FOLDER: &str = "restoring";
+const FOLDER: &str = ".restoring";
 const JOURNAL: &str = "journal.json";
 
 /// It names only what was not there before.

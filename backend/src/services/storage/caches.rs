@@ -12,13 +12,17 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use wolfcheck_hub::lease::Lease;
-use wolfcheck_models::{Precision, encoder::graph_key};
+use wolfcheck_models::{
+    Precision,
+    encoder::{self, graph_key},
+};
 use wolfcheck_shared::storage::StorageItem;
 use wolfcheck_store::Refusal;
 
 use super::disk::{Entry, children, is_scratch, name_of};
 use crate::App;
 
+const MODEL_FOLDERS: [&str; 2] = ["encoders", "llms"];
 const MODEL_PREFIX: &str = "models--";
 
 fn starts_with_digest(path: &Path) -> bool {
@@ -75,9 +79,14 @@ fn model_files(app: &App) -> Vec<(String, PathBuf)> {
     let mut files: Vec<_> = downloads
         .filter_map(|folder| Some((name_of(&folder).strip_prefix(MODEL_PREFIX)?.to_owned(), folder)))
         .collect();
-    for folder in children(&app.config.cache_dir.join("llms")) {
-        let converted = children(&folder).filter(|file| name_of(file).starts_with("converted-"));
-        files.extend(converted.map(|file| (name_of(&folder).to_owned(), file)));
+    for folder in MODEL_FOLDERS.iter().flat_map(|kind| children(&app.config.cache_dir.join(kind))) {
+        // Version 0.1 downloaded into the folder itself. Files that the user put there have no revision.
+        let is_downloaded = folder.join("revision").exists() && !folder.is_symlink();
+        let is_made = |file: &PathBuf| {
+            name_of(file).starts_with("converted-")
+                || is_downloaded && !file.is_symlink() && name_of(file) == encoder::WEIGHTS
+        };
+        files.extend(children(&folder).filter(is_made).map(|file| (name_of(&folder).to_owned(), file)));
     }
     files
 }
@@ -99,8 +108,7 @@ pub fn delete_model(app: &App, id: &str) -> Result<()> {
     let files: Vec<_> = model_files(app).into_iter().filter(|(model, _)| model == id).collect();
     ensure!(!files.is_empty(), Refusal::Missing("model"));
     // A download or a conversion holds one of these.
-    let locks =
-        ["encoders", "llms"].map(|kind| File::open(app.config.cache_dir.join(kind).join(id).join(".lock")));
+    let locks = MODEL_FOLDERS.map(|kind| File::open(app.config.cache_dir.join(kind).join(id).join(".lock")));
     for lock in locks.iter().flatten() {
         let busy =
             || Refusal::Conflict("This model is being downloaded or converted. Try again later.".to_owned());

@@ -79,7 +79,7 @@ pub fn remove(path: &Path) -> Result<()> {
         fs::rename(path, &renamed).and_then(|()| fs::remove_dir_all(renamed))
     });
     match removal {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
         outcome => outcome.with_context(|| format!("Could not remove {}", path.display())),
     }
 }

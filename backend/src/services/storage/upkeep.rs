@@ -43,7 +43,6 @@ pub fn expire(app: &App) -> Result<Freed> {
         block_on(store.remove_finished_tasks()).map(|()| 0),
         block_on(store.remove_expired_reviews()).map(|()| 0),
         block_on(store.remove_expired_access()).map(|()| 0),
-        block_on(store.remove_expired_allowances()).map(|()| 0),
     ];
     let bytes = outcomes.into_iter().sum::<Result<u64>>().context("Could not remove all that has expired")?;
     if bytes > 0 {
