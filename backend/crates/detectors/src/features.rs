@@ -1,6 +1,6 @@
 //! From text to the vector that a head reads. Training, evaluation and serving all come through here.
 
-use std::{path::Path, sync::Arc};
+use std::{ops::Range, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -105,6 +105,11 @@ impl Featurizer {
         Ok(Self { encoder: encoders.open_in(precision, self.encoder.id(), None)?, ..self.clone() })
     }
 
+    /// For the same encoder in another precision.
+    pub(crate) fn with_encoder(self, encoder: Arc<Encoder>) -> Self {
+        Self { encoder, ..self }
+    }
+
     pub(crate) fn limited_to(self, max_tokens: usize) -> Self {
         Self { max_tokens, ..self }
     }
@@ -150,9 +155,20 @@ impl Featurizer {
     }
 
     pub fn features(&self, text: &str, cancel: &CancellationToken) -> Result<Features> {
-        let (prepared, pooling) = (self.prepare(text)?, self.reading.pooling);
-        let windows =
-            prepared.windows.iter().map(|window| &prepared.tokens[window.tokens.clone()]).collect_vec();
+        let prepared = self.prepare(text)?;
+        let pooled = self.pooled(&prepared, 0..prepared.windows.len(), cancel)?;
+        Ok(self.average(prepared, pooled.iter()))
+    }
+
+    /// A vector for each of these windows of the text.
+    pub(crate) fn pooled(
+        &self,
+        prepared: &PreparedText,
+        windows: Range<usize>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Array1<f32>>> {
+        let (windows, pooling) = (prepared.windows[windows].iter(), self.reading.pooling);
+        let windows = windows.map(|window| &prepared.tokens[window.tokens.clone()]).collect_vec();
         let key = |tokens: &[u32]| self.encoder.window_key(tokens, pooling);
         let cached = |tokens: &&[u32]| self.cache.as_ref()?.get(&key(tokens), self.encoder.width());
 
@@ -165,7 +181,7 @@ impl Featurizer {
             }
             pooled[index] = Some(pass.pooled.clone());
         }
-        Ok(self.average(prepared, pooled.iter().flatten()))
+        Ok(pooled.into_iter().flatten().collect())
     }
 
     /// `receive` gets them in order. `progress` hears how many are done, and stops the work if it fails.

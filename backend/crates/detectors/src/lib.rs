@@ -16,6 +16,6 @@ mod windows;
 pub use self::{
     detector::{Detector, Post},
     features::{Features, Featurizer, PreparedText, ReadingOptions},
-    score::Score,
+    score::{Rounding, Score},
     windows::Cuts,
 };

@@ -7,12 +7,15 @@ pub mod encoder;
 mod gpu;
 mod neighbours;
 mod onnx;
+mod operator;
 mod runtime;
 pub mod t5;
 pub mod tensors;
 mod tokenizer;
 mod turns;
 pub mod vision;
+
+pub use wolfcheck_kernels::InstructionSet;
 
 pub use self::{
     activation::Activation,

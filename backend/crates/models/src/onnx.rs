@@ -10,6 +10,7 @@ pub const FLOAT: i32 = 1;
 pub const INT32: i32 = 6;
 pub const INT64: i32 = 7;
 const FUSED_DOMAIN: &str = "com.microsoft";
+pub const OWN_DOMAIN: &str = "wolfcheck";
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
 
 pub trait Element: Pod {
@@ -24,12 +25,8 @@ impl Element for half::f16 {
     const CODE: i32 = 10;
 }
 
-impl Element for u8 {
-    const CODE: i32 = 2;
-}
-
-impl Element for i8 {
-    const CODE: i32 = 3;
+impl Element for i32 {
+    const CODE: i32 = INT32;
 }
 
 impl Element for i64 {
@@ -128,7 +125,7 @@ impl Graph {
 
     pub fn into_model(self, name: &str) -> Vec<u8> {
         // Other runtimes refuse a graph that asks for a domain which they lack.
-        let operator_sets = ([("", 17), (FUSED_DOMAIN, 1), (ML_DOMAIN, 2)].into_iter())
+        let operator_sets = ([("", 17), (FUSED_DOMAIN, 1), (ML_DOMAIN, 2), (OWN_DOMAIN, 1)].into_iter())
             .filter(|&(domain, _)| domain.is_empty() || self.nodes.iter().any(|node| node.domain == domain))
             .map(|(domain, version)| OperatorSet { domain: domain.into(), version })
             .collect();

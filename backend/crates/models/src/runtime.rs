@@ -216,7 +216,7 @@ impl Runtime {
         if let Some(prefix) = &self.profile {
             builder = builder.map_err(|error| anyhow!("{error}"))?.with_profiling(prefix);
         }
-        // Without VNNI, the quickest int8 instruction would overflow.
-        builder.and_then(SessionBuilder::with_precise_qmm).map_err(|error| anyhow!("{error}"))
+        let operators = crate::operator::domain()?;
+        builder.and_then(|builder| builder.with_operators(operators)).map_err(|error| anyhow!("{error}"))
     }
 }

@@ -2,12 +2,19 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use tokio_util::sync::CancellationToken;
 use wolfcheck_datasets::{Dataset, fingerprint};
-use wolfcheck_detectors::bundle::{Bundle, DataFile, Measurement, Provenance, Training};
+use wolfcheck_detectors::{
+    Detector,
+    bundle::{Bundle, DataFile, Measurement, Provenance, RoundingCheck, Training},
+};
 use wolfcheck_metrics::Scores;
 use wolfcheck_shared::{method::MethodInfo, training::Round};
 
 use crate::{Run, Start, model::classifier::Classifier, pipeline::ServableModel, rounds::Rewrite};
+
+/// Enough to tell the size of the rounding errors to about a tenth.
+const MOST_ROUNDING_ROWS: usize = 48;
 
 #[derive(Default)]
 pub struct TrainingRecord {
@@ -64,7 +71,20 @@ pub fn bundle(
     bundle.card.domains = model.domains.clone();
     bundle.card.calibration = model.calibration.clone();
     bundle.card.results = record.results.clone();
+    bundle.card.rounding = check_rounding(run, &bundle, record)?;
     Ok(bundle)
+}
+
+/// On the rows that were held out, or else on those that were cross-validated.
+fn check_rounding(run: &Run, bundle: &Bundle, record: &TrainingRecord) -> Result<Option<RoundingCheck>> {
+    let rows = if record.held_out.is_empty() { &record.seen } else { &record.held_out };
+    let step = rows.len().div_ceil(MOST_ROUNDING_ROWS).max(1);
+    let texts = run.data.texts(rows).into_iter().step_by(step).collect_vec();
+    let [quickest, exact] = [Detector::open_quickest, Detector::open].map(|open| {
+        open(bundle.clone(), run.encoders, run.recipe.train_tokens())
+            .map(|each| each.cached_in(run.cache_dir))
+    });
+    quickest?.check_rounding(&exact?, &texts, &CancellationToken::new())
 }
 
 pub fn describe(dataset: &Dataset, role: &str) -> DataFile {

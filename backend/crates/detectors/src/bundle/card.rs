@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wolfcheck_models::Precision;
 use wolfcheck_shared::verdict::Calibration;
 
 use super::{CARD_FILE, FORMAT_VERSION, migration::migrate};
@@ -44,6 +45,9 @@ pub struct Card {
     pub results: Vec<Measurement>,
     /// Scores at the time of training, to catch a runtime that computes others.
     pub probes: Vec<Probe>,
+    /// Absent if it was imported, runs only in fp32, or is older than this check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rounding: Option<RoundingCheck>,
 }
 
 impl Card {
@@ -63,6 +67,15 @@ impl Card {
     /// Writes the newest format.
     pub fn to_json(&self) -> Result<String> {
         Ok(serde_json::to_string_pretty(&Self { format_version: FORMAT_VERSION, ..self.clone() })? + "\n")
+    }
+
+    pub(crate) fn rounding_in(&self, precision: Precision) -> Option<&RoundingCheck> {
+        self.rounding.as_ref().filter(|check| check.precision == precision.to_string())
+    }
+
+    /// How much wider the margins must be than the encoder's own sample asks for.
+    pub(crate) fn error_ratio(&self, precision: Precision) -> f32 {
+        self.rounding_in(precision).map_or(1.0, |check| check.error_ratio.max(1.0) as f32)
     }
 
     pub(crate) fn ensure_label_count(&self, count: usize) -> Result<()> {
@@ -120,4 +133,20 @@ pub struct Measurement {
 pub struct Probe {
     pub text: String,
     pub probabilities: Vec<f64>,
+}
+
+/// How a detector's verdicts in int8 or fp16 compared with those in fp32, on its validation rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RoundingCheck {
+    pub precision: String,
+    pub rows: usize,
+    /// The rows that landed near a threshold, and those whose verdict differed all the same.
+    pub read_again: usize,
+    pub differing: usize,
+    /// Of a probability.
+    pub largest_move: f64,
+    /// The size of the errors, against what the encoder's own sample predicted.
+    pub error_ratio: f64,
+    /// If not, it runs in fp32.
+    pub is_faithful: bool,
 }

@@ -66,6 +66,7 @@ impl Bundle {
             calibration: None,
             results: Vec::new(),
             probes: Vec::new(),
+            rounding: None,
         };
         Ok(Self { card, weights: weights.into(), members: Vec::new(), encoder_files: None })
     }

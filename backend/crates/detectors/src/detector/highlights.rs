@@ -37,7 +37,8 @@ impl Detector {
 
         let mut scored = Vec::new();
         for (span, bytes) in spans.iter().zip(byte_spans(text, spans.clone())) {
-            let alone = match self.score(Request { post: (&text[bytes]).into(), ..request }) {
+            let alone = match self.score(Request { post: (&text[bytes]).into(), may_rerun: false, ..request })
+            {
                 // Such as a dateline, of which nothing is read.
                 Err(error) if error.is::<TextError>() => continue,
                 score => log_odds(&score?),

@@ -1,6 +1,7 @@
 //! A detector of any kind that is ready to give verdicts.
 
 mod highlights;
+mod rounding;
 
 use std::{
     path::{Path, PathBuf},
@@ -23,7 +24,7 @@ use wolfcheck_shared::{
 use self::highlights::keep_heaviest;
 pub(crate) use self::highlights::two_likeliest_classes;
 use crate::{
-    Score,
+    Rounding, Score,
     bundle::{Bundle, Card},
     embedding::Embedding,
     kinds::{Request, Resources, Scorer},
@@ -64,13 +65,14 @@ impl Detector {
         Self::open_in(Precision::Fp32, bundle, encoders, max_tokens)
     }
 
-    /// In fp16 on CUDA and in int8 on the CPU, if its kind allows that and its probes keep their scores.
+    /// In fp16 on CUDA and in int8 on the CPU, if its kind and its card allow that and its probes keep their scores.
     pub fn open_quickest(bundle: Bundle, encoders: &Encoders, max_tokens: usize) -> Result<Self> {
         let quickest = match encoders.runtime().provider() {
             Provider::Cpu => Precision::Int8,
             Provider::Cuda => Precision::Fp16,
         };
-        if bundle.card.components.manifest().tolerates_rounding {
+        let is_faithful = bundle.card.rounding_in(quickest).is_none_or(|check| check.is_faithful);
+        if is_faithful && bundle.card.components.manifest().tolerates_rounding {
             match Self::open_in(quickest, bundle.clone(), encoders, max_tokens) {
                 Err(error) if error.is::<Drift>() => {
                     tracing::info!("{} runs in fp32, as {quickest} moves its scores too far", bundle.card.id);
@@ -90,10 +92,16 @@ impl Detector {
     ) -> Result<Self> {
         let Bundle { card, weights, members, encoder_files } = bundle;
         let open_encoder = |id| encoders.open_in(precision, id, encoder_files.as_deref());
+        let encoder = card.components.encoder().map(open_encoder).transpose()?;
+        let rounded = encoder.as_ref().filter(|encoder| encoder.precision() != Precision::Fp32);
+        let fallback =
+            rounded.map(|rounded| encoders.fallback_for(rounded, encoder_files.as_deref())).transpose()?;
+        let is_rounded = fallback.is_some();
         let scorer = card.components.open(Resources {
             card: &card,
             weights: &weights,
-            encoder: card.components.encoder().map(open_encoder).transpose()?,
+            encoder,
+            fallback,
             members: members
                 .into_iter()
                 .map(|member| Self::open(member, encoders, max_tokens))
@@ -101,16 +109,17 @@ impl Detector {
             encoders,
         })?;
         let detector = Self { card, scorer, max_tokens, cache_dir: None };
-        detector.check_probes(precision, encoders)?;
+        detector.check_probes(is_rounded, encoders)?;
         Ok(detector)
     }
 
-    fn check_probes(&self, precision: Precision, encoders: &Encoders) -> Result<()> {
-        let tolerance = if precision == Precision::Fp32 { DRIFT_TOLERANCE } else { ROUNDED_DRIFT_TOLERANCE };
+    fn check_probes(&self, is_rounded: bool, encoders: &Encoders) -> Result<()> {
+        let tolerance = if is_rounded { ROUNDED_DRIFT_TOLERANCE } else { DRIFT_TOLERANCE };
         let cancel = CancellationToken::new();
         for probe in &self.card.probes {
             // A probe is read whole, so that its score does not depend on a limit.
-            let request = Request { max_tokens: usize::MAX, ..self.request(&probe.text, &cancel) };
+            let request =
+                Request { max_tokens: usize::MAX, may_rerun: false, ..self.request(&probe.text, &cancel) };
             let found = self.score(request)?.probabilities;
             let graph = self.encoder().map(|encoder| {
                 format!(", or delete {} to have the graph built again", encoder.folder().display())
@@ -155,6 +164,17 @@ impl Detector {
         Ok(self.score(self.request(post, cancel))?.verdict(&self.card))
     }
 
+    /// The same, and what int8 or fp16 did to it.
+    pub fn predict_with_rounding(
+        &self,
+        text: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(Verdict, Rounding)> {
+        let score = self.score(self.request(text, cancel))?;
+        let rounding = score.rounding;
+        Ok((score.verdict(&self.card), rounding))
+    }
+
     /// The verdict with the few heaviest sentences highlighted.
     pub fn check<'a>(&self, post: impl Into<Post<'a>>, cancel: &CancellationToken) -> Result<Verdict> {
         let (verdict, highlights) = self.explain(post, Grain::Sentences, cancel)?;
@@ -188,6 +208,7 @@ impl Detector {
             post: post.into(),
             max_tokens: self.max_tokens,
             cache_dir: self.cache_dir.as_deref(),
+            may_rerun: true,
             cancel,
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
-use wolfcheck_models::encoder::{Encoder, EncoderId, Encoders};
+use wolfcheck_models::encoder::{Encoder, EncoderId, Encoders, Fallback};
 use wolfcheck_shared::{passages::Grain, verdict::Highlights};
 
 use crate::{Detector, Post, Score, bundle::Card, embedding::Embedding};
@@ -66,6 +66,8 @@ pub struct Resources<'a> {
     pub card: &'a Card,
     pub weights: &'a [u8],
     pub encoder: Option<Arc<Encoder>>,
+    /// Present if the encoder runs in int8 or fp16.
+    pub fallback: Option<Fallback>,
     pub members: Vec<Detector>,
     pub encoders: &'a Encoders,
 }
@@ -77,6 +79,8 @@ pub struct Request<'a> {
     pub max_tokens: usize,
     /// Where features may be cached. `None` for a text that must leave no trace.
     pub cache_dir: Option<&'a Path>,
+    /// Whether a text that lands near a threshold is read again in fp32.
+    pub may_rerun: bool,
     pub cancel: &'a CancellationToken,
 }
 

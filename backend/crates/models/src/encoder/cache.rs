@@ -8,9 +8,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use wolfcheck_hub::Hub;
+use wolfcheck_hub::{Hub, lease::Lease};
 
-use super::{Encoder, EncoderId, graph};
+use super::{Encoder, EncoderId, OnlyFp32, graph};
 use crate::{
     Precision, Runtime,
     tensors::Arrays,
@@ -21,27 +21,60 @@ pub struct Encoders {
     runtime: Runtime,
     pub(super) hub: Hub,
     pub(super) cache_dir: PathBuf,
+    pub(super) ignores_working_folder: std::sync::atomic::AtomicBool,
     encoders: InUse<Encoder>,
     visions: InUse<Vision>,
 }
 
 /// Keeps a model only while someone holds it. Each has its own lock, so that a download does not hold up the others.
-struct InUse<T>(Mutex<HashMap<String, Arc<Mutex<Weak<T>>>>>);
+struct InUse<T>(Mutex<HashMap<String, Slot<T>>>);
+
+type Slot<T> = Arc<Mutex<Weak<T>>>;
 
 impl<T> InUse<T> {
-    fn get_or_open(&self, key: String, open: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let slot = self.0.lock().entry(key).or_default().clone();
-        let mut slot = slot.lock();
-        let model = slot.upgrade().map_or_else(|| open().map(Arc::new), Ok)?;
-        *slot = Arc::downgrade(&model);
-        Ok(model)
+    fn slot(&self, key: String) -> Slot<T> {
+        self.0.lock().entry(key).or_default().clone()
+    }
+}
+
+fn get_or_open<T>(slot: &Slot<T>, open: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    let mut slot = slot.lock();
+    let model = slot.upgrade().map_or_else(|| open().map(Arc::new), Ok)?;
+    *slot = Arc::downgrade(&model);
+    Ok(model)
+}
+
+/// A graph that is in the cache, and stays there until this is dropped.
+pub(super) struct BuiltGraph {
+    runtime: Runtime,
+    id: EncoderId,
+    precision: Precision,
+    folder: PathBuf,
+    slot: Slot<Encoder>,
+    _lease: Option<Lease>,
+}
+
+impl BuiltGraph {
+    pub(super) fn open(&self) -> Result<Arc<Encoder>> {
+        let Self { runtime, id, precision, folder, slot, .. } = self;
+        get_or_open(slot, || Encoder::open(runtime, id, *precision, folder)).with_context(|| {
+            let (source, folder) = (&id.source, folder.display());
+            format!("Could not open the graph of {source}. Delete {folder} to have it built again")
+        })
     }
 }
 
 impl Encoders {
     pub fn new(runtime: Runtime, hub: Hub, cache_dir: &Path) -> Self {
         let (encoders, visions) = (InUse(Mutex::default()), InUse(Mutex::default()));
-        Self { runtime, hub, cache_dir: cache_dir.into(), encoders, visions }
+        Self {
+            runtime,
+            hub,
+            cache_dir: cache_dir.into(),
+            ignores_working_folder: false.into(),
+            encoders,
+            visions,
+        }
     }
 
     pub fn runtime(&self) -> &Runtime {
@@ -63,18 +96,35 @@ impl Encoders {
         self.open_in(Precision::Fp32, id, own)
     }
 
-    /// Needs the encoder's own files only the first time.
+    /// Needs the encoder's own files only the first time. Where the int8 kernels cannot run it, it opens in fp32.
     pub fn open_in(&self, precision: Precision, id: &EncoderId, own: Option<&Path>) -> Result<Arc<Encoder>> {
+        match self.build(precision, id, own) {
+            Err(error) if precision == Precision::Int8 && error.is::<OnlyFp32>() => self.open(id, own),
+            graph => graph?.open(),
+        }
+    }
+
+    pub(super) fn build(
+        &self,
+        precision: Precision,
+        id: &EncoderId,
+        own: Option<&Path>,
+    ) -> Result<BuiltGraph> {
         let key = graph::key(id, precision);
-        let folder = self.cache_dir.join("graphs").join(&key);
-        self.encoders.get_or_open(key, || {
-            if !folder.exists() {
-                graph::build(&self.runtime, id, precision, &self.files_of(id, own)?, &folder)?;
-            }
-            Encoder::open(&self.runtime, id, precision, &folder).with_context(|| {
-                let (source, folder) = (&id.source, folder.display());
-                format!("Could not open the graph of {source}. Delete {folder} to have it built again")
-            })
+        let (folder, slot) = (self.cache_dir.join("graphs").join(&key), self.encoders.slot(key));
+        let (in_use, mut lease) = (slot.lock(), Lease::shared(&folder)?);
+        if lease.is_none() && in_use.strong_count() == 0 {
+            graph::build(id, precision, &self.files_of(id, own)?, &folder)?;
+            lease = Lease::shared(&folder)?;
+        }
+        drop(in_use);
+        Ok(BuiltGraph {
+            runtime: self.runtime.clone(),
+            id: id.clone(),
+            precision,
+            folder,
+            slot,
+            _lease: lease,
         })
     }
 
@@ -87,6 +137,6 @@ impl Encoders {
 
     pub fn vision(&self, preparation: Preparation, arrays: Arrays) -> Result<Arc<Vision>> {
         let key = Vision::key(&preparation, &arrays)?;
-        self.visions.get_or_open(key, || Vision::new(&self.runtime, preparation, arrays))
+        get_or_open(&self.visions.slot(key), || Vision::new(&self.runtime, preparation, arrays))
     }
 }

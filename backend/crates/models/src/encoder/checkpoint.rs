@@ -1,11 +1,12 @@
 //! Reads an encoder's weights from safetensors, whatever its family calls them.
 
-use std::{f32::consts::SQRT_2, fs::File, path::Path};
+use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 use ndarray::{Array, Array1, Array2, Dimension, IntoDimension, s};
 use safetensors::SafeTensors;
+pub use wolfcheck_kernels::float::{Layer, Linear, Norm, gelu};
 
 use super::{
     WEIGHTS,
@@ -38,49 +39,6 @@ pub const DISTILBERT_PARTS: [&str; 8] = [
     "ffn.lin2",
     "output_layer_norm",
 ];
-
-/// `weight` has a row for each input.
-pub struct Linear {
-    pub weight: Array2<f32>,
-    pub bias: Array1<f32>,
-}
-
-impl Linear {
-    pub fn apply(&self, input: &Array2<f32>) -> Array2<f32> {
-        input.dot(&self.weight) + &self.bias
-    }
-}
-
-pub struct Norm {
-    pub scale: Array1<f32>,
-    pub shift: Array1<f32>,
-    pub epsilon: f32,
-}
-
-impl Norm {
-    pub fn apply(&self, mut states: Array2<f32>) -> Array2<f32> {
-        for mut row in states.rows_mut() {
-            let (mean, deviation) = (row.sum() / row.len() as f32, (row.var(0.0) + self.epsilon).sqrt());
-            row.mapv_inplace(|value| (value - mean) / deviation);
-        }
-        states * &self.scale + &self.shift
-    }
-}
-
-pub fn gelu(value: f32) -> f32 {
-    value * (1.0 + libm::erff(value / SQRT_2)) / 2.0
-}
-
-pub struct Layer {
-    pub query: Linear,
-    pub key: Linear,
-    pub value: Linear,
-    pub attention_output: Linear,
-    pub attention_norm: Norm,
-    pub intermediate: Linear,
-    pub output: Linear,
-    pub output_norm: Norm,
-}
 
 pub struct Checkpoint {
     pub architecture: Architecture,

@@ -5,6 +5,7 @@ mod batches;
 mod cache;
 pub(crate) mod checkpoint;
 pub mod classifier;
+mod fallback;
 mod graph;
 mod heads;
 mod nli;
@@ -36,7 +37,8 @@ use self::{
 pub use self::{
     architecture::ModernBertConfig,
     cache::Encoders,
-    graph::OnlyFp32,
+    fallback::Fallback,
+    graph::{OnlyFp32, key as graph_key},
     heads::{MaskedModel, Tagger},
     nli::{NLI_MODEL, Nli},
     pooling::{Pass, Pooling, Runs},
@@ -57,6 +59,8 @@ pub struct Encoder {
     key: String,
     precision: Precision,
     folder: PathBuf,
+    /// Keeps the graph from expiring while it is open.
+    _lease: Option<wolfcheck_hub::lease::Lease>,
     architecture: Architecture,
     tokenizer: Tokenizer,
     /// The tokens that open and close every window.
@@ -71,7 +75,7 @@ impl Encoder {
         let tokenizer = Tokenizer::open(folder)?;
         let empty = tokenizer.0.encode_fast("", true).map_err(Error::from_boxed)?;
         let special_tokens = empty.get_ids().try_into().ok();
-        // An int8 product rounds by the range of its whole input, which must be one window's.
+        // The int8 kernels take one window at a time, which keeps every core busy.
         let batch_tokens = if precision == Precision::Int8 { 0 } else { runtime.batch_tokens() };
         // int8 runs only on the CPU, where token states need no copying.
         let pools_in_graph = batch_tokens > 0 && precision != Precision::Int8;
@@ -83,6 +87,7 @@ impl Encoder {
             ),
             precision,
             folder: folder.to_owned(),
+            _lease: wolfcheck_hub::lease::Lease::shared(folder)?,
             architecture: Architecture::read(folder)?,
             tokenizer,
             special_tokens: special_tokens.context("The tokenizer has no opening and closing token")?,
@@ -155,18 +160,13 @@ impl Encoder {
 
     /// One row for each token, with the opening token first and the closing one last.
     pub fn states(&self, tokens: &[u32]) -> Result<Array2<f32>> {
-        Ok(self.outputs(tokens)?.swap_remove(0))
+        Ok(self.states_of_each(&[tokens])?.swap_remove(0))
     }
 
     /// The same for several windows, which may share a batch.
     pub fn states_of_each(&self, windows: &[&[u32]]) -> Result<Vec<Array2<f32>>> {
         let outputs = self.batches.run(windows.iter().map(|tokens| self.unpooled(tokens)).collect())?;
         Ok(outputs.into_iter().map(|mut outputs| outputs.swap_remove(0)).collect())
-    }
-
-    /// The states, and then whatever else the graph gives for each token.
-    fn outputs(&self, tokens: &[u32]) -> Result<Vec<Array2<f32>>> {
-        Ok(self.batches.run(vec![self.unpooled(tokens)])?.swap_remove(0))
     }
 
     fn unpooled(&self, tokens: &[u32]) -> Window {

@@ -14,18 +14,18 @@ use wolfcheck_shared::{
 
 use super::{Domain, Head};
 use crate::{
-    Features, PreparedText, bundle::Card, detector::two_likeliest_classes, kinds::Request, windows::Window,
+    PreparedText, Score, bundle::Card, detector::two_likeliest_classes, kinds::Request, windows::Window,
 };
 
 impl Head {
-    /// The text's features and each passage's part in the log-odds, from one pass of the encoder.
+    /// The text's score and each passage's part in the log-odds, from one pass of the encoder.
     pub(super) fn highlights(
         &self,
         card: &Card,
         request: Request,
         grain: Grain,
-    ) -> Result<(Features, Highlights)> {
-        let (text, encoder, weights) = (request.post.text, self.featurizer.encoder(), &self.weights);
+    ) -> Result<(Score, Highlights)> {
+        let (text, weights) = (request.post.text, &self.weights);
         let (spans, prepared) = (passages(text, grain), self.featurizer_for(request).prepare(text)?);
         let passage_at = |offset: usize| spans.partition_point(|span| span.start <= offset).saturating_sub(1);
         let offsets = original_offsets(text, &prepared);
@@ -33,14 +33,22 @@ impl Head {
 
         // A run is the tokens that one window holds of one passage.
         let runs_of = |window: &Window| passage_of_token[window.tokens.clone()].iter().dedup_with_count();
-        let windows = prepared.windows.iter().map(|window| {
-            (&prepared.tokens[window.tokens.clone()], runs_of(window).map(|(length, _)| length).collect())
-        });
-        let passes =
-            encoder.passes(&windows.collect_vec(), self.featurizer.reading().pooling, request.cancel)?;
-        let features = self.featurizer.average(prepared, passes.iter().map(|pass| &pass.pooled));
+        let (features, passes, score) =
+            self.read_and_score(card, request, prepared, |featurizer, prepared, windows| {
+                let windows = prepared.windows[windows].iter().map(|window| {
+                    (
+                        &prepared.tokens[window.tokens.clone()],
+                        runs_of(window).map(|(length, _)| length).collect(),
+                    )
+                });
+                featurizer.encoder().passes(
+                    &windows.collect_vec(),
+                    featurizer.reading().pooling,
+                    request.cancel,
+                )
+            })?;
 
-        let [towards, against] = two_likeliest_classes(card, &weights.probabilities(&features))?;
+        let [towards, against] = two_likeliest_classes(card, &score.probabilities)?;
         let (vector, tokens) = (features.vector.view(), &features.prepared.tokens);
         let mixture = weights.mixture(vector);
         let direction = &mixture.row(towards) - &mixture.row(against);
@@ -70,7 +78,7 @@ impl Head {
             places.into_iter().for_each(|token| passages[passage_of_token[token]].weight += each);
         }
         let [towards, against] = [towards, against].map(|class| card.labels[class].clone());
-        Ok((features, Highlights { towards, against, passages, rest: 0.0 }))
+        Ok((score, Highlights { towards, against, passages, rest: 0.0 }))
     }
 }
 

@@ -36,7 +36,7 @@ impl Members {
     /// The logarithm of their vote, to which the head's logits are added.
     pub fn prior(&self, text: &str, max_tokens: usize) -> Result<Option<Array1<f32>>> {
         let cancel = &CancellationToken::new();
-        self.prior_for(Request { post: text.into(), max_tokens, cache_dir: None, cancel })
+        self.prior_for(Request { post: text.into(), max_tokens, cache_dir: None, may_rerun: true, cancel })
     }
 
     pub(super) fn prior_for(&self, request: Request) -> Result<Option<Array1<f32>>> {

@@ -3,9 +3,12 @@
 mod corrections;
 mod highlights;
 mod members;
+mod rerun;
 mod terms;
 mod weights;
 mod weights_file;
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
@@ -13,7 +16,10 @@ use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use wolfcheck_hub::digest;
-use wolfcheck_models::{Pooling, encoder::EncoderId};
+use wolfcheck_models::{
+    Pooling,
+    encoder::{EncoderId, Fallback, Pass},
+};
 use wolfcheck_shared::{
     passages::Grain,
     verdict::{Doubt, Highlights},
@@ -27,9 +33,10 @@ pub use self::{
 };
 use super::{Components, Manifest, Request, Resources, Scorer};
 use crate::{
-    Features, Featurizer, ReadingOptions, Score,
+    Features, Featurizer, ReadingOptions, Rounding, Score,
     bundle::{Bundle, Card, Provenance},
     embedding::Embedding,
+    scope::Scope,
 };
 
 /// A linear head on the average of the token states, and perhaps on a bag of words.
@@ -49,6 +56,7 @@ pub struct HeadComponents {
 pub struct Head {
     weights: HeadWeights,
     featurizer: Featurizer,
+    fallback: Option<Fallback>,
     members: Members,
 }
 
@@ -126,20 +134,23 @@ impl Scorer for Head {
         ensure!(components.members.len() == resources.members.len(), "The members do not match the card");
         ensure!(encoder.width() == weights.input_width(), "The head does not fit its encoder");
         let featurizer = Featurizer::new(encoder, components.reading, usize::MAX)?;
-        Ok(Self { weights, featurizer, members: Members(resources.members) })
+        Ok(Self { weights, featurizer, fallback: resources.fallback, members: Members(resources.members) })
     }
 
     fn score(&self, card: &Card, request: Request) -> Result<Score> {
-        let features = self.featurizer_for(request).features(request.post.text, request.cancel)?;
-        Ok(self.score_features(card, features, self.members.prior_for(request)?.as_ref()))
+        let prepared = self.featurizer_for(request).prepare(request.post.text)?;
+        let (.., score) = self.read_and_score(card, request, prepared, |featurizer, prepared, windows| {
+            let pooled = featurizer.pooled(prepared, windows, request.cancel)?;
+            Ok(pooled.into_iter().map(|pooled| Arc::new(Pass { pooled, runs: Vec::new() })).collect())
+        })?;
+        Ok(score)
     }
 
     fn explain(&self, card: &Card, request: Request, grain: Grain) -> Result<Option<(Score, Highlights)>> {
         if !is_sum_over_tokens(&self.weights, &self.featurizer, &self.members) {
             return Ok(None);
         }
-        let (features, highlights) = self.highlights(card, request, grain)?;
-        Ok(Some((self.score_features(card, features, None), highlights)))
+        self.highlights(card, request, grain).map(Some)
     }
 
     fn seen_texts(&self) -> Vec<u64> {
@@ -163,13 +174,17 @@ impl Head {
             .fold(self.featurizer.clone().limited_to(request.max_tokens), Featurizer::cached_in)
     }
 
-    fn score_features(&self, card: &Card, features: Features, prior: Option<&Array1<f32>>) -> Score {
+    fn scope_of(&self, card: &Card, domain: Option<usize>) -> (Scope, Option<&FeatureStatistics>) {
+        match domain {
+            Some(index) => (card.domains[index].scope, Some(&self.weights.domains[index].typical)),
+            None => (card.scope, self.weights.typical.as_ref()),
+        }
+    }
+
+    fn score_features(&self, card: &Card, features: &Features, prior: Option<&Array1<f32>>) -> Score {
         let (weights, vector) = (&self.weights, features.vector.view());
         let domain = weights.domain_of(vector, features.prepared.tokens.len());
-        let (scope, typical) = match domain {
-            Some(index) => (card.domains[index].scope, Some(&weights.domains[index].typical)),
-            None => (card.scope, weights.typical.as_ref()),
-        };
+        let (scope, typical) = self.scope_of(card, domain);
         // These screens never saw a domain's texts, and its gate keeps out what is not news.
         let fires = |screen: &Option<Dense>| {
             domain.is_none() && screen.as_ref().is_some_and(|screen| screen.is_positive(vector))
@@ -179,8 +194,8 @@ impl Head {
             .is_some_and(|(typical, farthest)| typical.distance(vector) > farthest);
         let is_corrected = weights.corrections.class_of(&features.prepared.tokens).is_some();
         Score {
-            probabilities: weights.probabilities_over(prior, &features),
-            bag_of_words: weights.bag_probabilities(&features),
+            probabilities: weights.probabilities_over(prior, features),
+            bag_of_words: weights.bag_probabilities(features),
             out_of_scope: (scope.doubt(&features.prepared.text))
                 .or(fires(&weights.not_news).then_some(Doubt::NotNews))
                 .or(is_unfamiliar.then_some(Doubt::Unfamiliar))
@@ -190,7 +205,8 @@ impl Head {
             is_corrected,
             words: features.prepared.words,
             coverage: features.prepared.coverage(),
-            tampering: features.prepared.tampering,
+            tampering: features.prepared.tampering.clone(),
+            rounding: Rounding::default(),
         }
     }
 }

@@ -157,14 +157,22 @@ impl HeadWeights {
 
     /// Before any correction.
     pub fn logits(&self, vector: ArrayView1<f32>, tokens: &[u32]) -> Array1<f32> {
+        let domains: Vec<_> =
+            self.domains.iter().filter(|domain| domain.holds(vector, tokens.len())).collect();
+        self.logits_within(vector, self.bag.as_ref().map(|bag| bag.apply(tokens)).as_ref(), &domains)
+    }
+
+    /// The same, given the outputs of the bag of words and the domains that hold the text.
+    pub(super) fn logits_within(
+        &self,
+        vector: ArrayView1<f32>,
+        bag: Option<&Array1<f32>>,
+        domains: &[&Domain],
+    ) -> Array1<f32> {
         let input = self.last_input(vector);
-        let mut outputs = self.output.apply(input.view());
-        if let Some(bag) = &self.bag {
-            outputs += &bag.apply(tokens);
-        }
-        let domains = self.domains.iter().filter(|domain| domain.holds(vector, tokens.len()));
-        domains
-            .fold(self.mixture(vector).dot(&outputs), |sum, domain| sum + domain.output.apply(input.view()))
+        let outputs = bag.into_iter().fold(self.output.apply(input.view()), |outputs, bag| outputs + bag);
+        let logits = self.mixture(vector).dot(&outputs);
+        domains.iter().fold(logits, |sum, domain| sum + domain.output.apply(input.view()))
     }
 
     /// What `output` reads.

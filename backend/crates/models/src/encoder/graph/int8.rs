@@ -1,82 +1,54 @@
-//! Matrix products in 8-bit integers.
-//!
-//! A few of an encoder's channels are far larger than the rest, and would use up the range. So each channel is
-//! scaled down and its weights up, until both share the spread (SmoothQuant, Xiao et al. 2023).
+//! All of an encoder's layers in 8-bit integers, as one node for [our own operator](crate::operator).
 
 use anyhow::Result;
-use ndarray::{Array1, Array2, Axis, arr0};
+use itertools::Itertools;
+use ndarray::{Array1, Array2, Axis};
+use wolfcheck_kernels::{InstructionSet, Shape, quantize};
 
-use super::writer::Writer;
-use crate::onnx::Attribute;
+use super::{OnlyFp32, writer::Writer};
+use crate::{
+    Tokenizer,
+    encoder::architecture::{Architecture, Family},
+    operator,
+};
 
-const MAX_INT8: f32 = 127.0;
-/// Inputs are unsigned, as x86's instructions want them.
-const ZERO_POINT: u8 = 128;
-/// No channel's peak counts as less than this share of the median, since it may be larger on other texts.
-const MIN_PEAK_SHARE: f32 = 0.5;
-/// Keeps zeros from being divided by zero.
-const MIN_SCALE: f32 = 1e-12;
+/// Invented texts of many kinds, one on each line. The weights are rounded to suit them.
+pub const CALIBRATION: &str = include_str!("../../../data/calibration.txt");
 
-/// Which of a product's inputs share a range.
-#[derive(Clone, Copy)]
-pub enum Granularity {
-    Window,
-    /// Slower, but a token with a spike then costs the others no precision.
-    Token,
+/// Fails where the kernels do not fit the encoder or the processor.
+pub fn kernels_for(architecture: &Architecture) -> Result<(Shape, InstructionSet), OnlyFp32> {
+    let &Architecture { family, width, inner_width, heads, layer_norm_eps: epsilon, .. } = architecture;
+    let shape = Shape { width, inner_width, heads, epsilon };
+    let set = InstructionSet::quickest().filter(|_| family != Family::Modernbert && shape.is_supported());
+    Ok((shape, set.ok_or(OnlyFp32)?))
 }
 
 impl Writer<'_> {
-    /// `weight` has a row for each channel, and `peaks` has each channel's largest magnitude on sample texts.
-    pub fn int8_matmul(
-        &mut self,
-        input: &str,
-        weight: &Array2<f32>,
-        peaks: &Array1<f32>,
-        granularity: Granularity,
-    ) -> Result<String> {
-        let smoothing = smoothing(weight, peaks);
-        let inverse = self.weight(&smoothing.recip())?;
-        let input = self.graph.add("Mul", &[input, &inverse], []);
-
-        let weight = weight * &smoothing.insert_axis(Axis(1));
-        let scales = peaks_of(&weight) / MAX_INT8 + MIN_SCALE;
-        let weight = self.weight(&(weight / &scales).mapv(|value| value.round() as i8))?;
-        let scales = self.weight(&scales)?;
-        // Optional, but without VNNI, ONNX Runtime makes the weights unsigned and corrupts its heap if this is absent.
-        let weight_zero = self.weight(&arr0(0_i8))?;
-        if matches!(granularity, Granularity::Window) {
-            return Ok(self.graph.add_fused(
-                "DynamicQuantizeMatMul",
-                &[&input, &weight, &scales, &weight_zero],
-                [],
-            ));
+    pub fn int8_layers(&mut self, embedded: &str, layers: usize) -> Result<String> {
+        let (shape, set) = kernels_for(&self.checkpoint.architecture)?;
+        let ((mut states, lengths), mut words) = (self.embedded_calibration()?, Vec::new());
+        for index in 0..layers {
+            let layer = self.checkpoint.layer(index)?;
+            let sample = layer.apply(&states, &lengths, shape.heads);
+            words.extend(quantize(&layer, &states, &sample, set));
+            states = sample.output;
         }
-
-        let (scale, zero) = (self.weight(&arr0(MAX_INT8.recip()))?, self.weight(&arr0(ZERO_POINT))?);
-        let (least, graph) = (self.weight(&arr0(MIN_SCALE))?, &mut self.graph);
-        let magnitudes = graph.add("Abs", &[&input], []);
-        let peaks = graph.add("ReduceMax", &[&magnitudes], [Attribute::ints("axes", &[2])]);
-        let peaks = graph.add("Add", &[&peaks, &least], []);
-        let normalised = graph.add("Div", &[&input, &peaks], []);
-        let bytes = graph.add("QuantizeLinear", &[&normalised, &scale, &zero], []);
-        let product = graph.add_fused(
-            "MatMulIntegerToFloat",
-            &[&bytes, &weight, &scale, &scales, &zero, &weight_zero],
-            [],
-        );
-        Ok(graph.add("Mul", &[&product, &peaks], []))
+        let weights = self.weight(&Array1::from(words))?;
+        Ok(operator::add(&mut self.graph, embedded, &weights, shape))
     }
-}
 
-/// The largest magnitude in each column.
-pub fn peaks_of(values: &Array2<f32>) -> Array1<f32> {
-    values.fold_axis(Axis(0), 0.0, |peak, value| value.abs().max(*peak))
-}
-
-fn smoothing(weight: &Array2<f32>, peaks: &Array1<f32>) -> Array1<f32> {
-    let mut sorted = peaks.to_vec();
-    sorted.sort_by(f32::total_cmp);
-    let floor = MIN_PEAK_SHARE * sorted[sorted.len() / 2] + MIN_SCALE;
-    let norms = weight.pow2().sum_axis(Axis(1)).sqrt() + MIN_SCALE;
-    (peaks.mapv(|peak| peak.max(floor)) / norms).sqrt()
+    /// The windows one after another, and their lengths.
+    fn embedded_calibration(&self) -> Result<(Array2<f32>, Vec<usize>)> {
+        let (checkpoint, tokenizer) = (self.checkpoint, Tokenizer::open(self.folder)?);
+        let (words, positions) = (checkpoint.word_embeddings()?, checkpoint.position_embeddings()?);
+        let window = |text| {
+            let encoding = tokenizer.0.encode_fast(text, true).map_err(anyhow::Error::from_boxed)?;
+            let known = encoding.get_ids().iter().map(|&id| id as usize).filter(|&id| id < words.nrows());
+            anyhow::Ok(known.take(positions.nrows()).collect_vec())
+        };
+        let windows: Vec<Vec<usize>> = CALIBRATION.lines().map(window).try_collect()?;
+        let places = windows.iter().flat_map(|window| 0..window.len()).collect_vec();
+        let embedded = words.select(Axis(0), &windows.concat()) + positions.select(Axis(0), &places);
+        Ok((checkpoint.embedding_norm()?.apply(embedded), windows.iter().map(Vec::len).collect()))
+    }
 }

@@ -9,15 +9,19 @@ use std::{fs, path::Path, sync::LazyLock};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use ndarray::Array1;
 use tempfile::TempDir;
 use wolfcheck_hub::{digest, rename_unless_present};
-use wolfcheck_shared::examples::{MIRACLE_CURE, QUIET_HOAX, WIRE_REPORT};
+use wolfcheck_kernels::InstructionSet;
 
-use self::writer::{Mode, Writer};
-use super::{CONFIG, Encoder, EncoderId, TOKENIZER, architecture::Family, checkpoint::Checkpoint};
+use self::writer::Writer;
+use super::{
+    CONFIG, EncoderId, TOKENIZER,
+    architecture::{Architecture, Family},
+    checkpoint::Checkpoint,
+    fallback,
+};
 use crate::{
-    Precision, Runtime,
+    Precision,
     onnx::{Attribute, FLOAT, Graph, INT32, ValueInfo},
 };
 
@@ -33,7 +37,6 @@ pub const LENGTHS: &str = "lengths";
 /// Only the graph of an encoder that reads pairs has this input.
 pub const SEGMENT_IDS: &str = "segment_ids";
 pub const WORD_EMBEDDINGS: &str = "word-embeddings.f32";
-const CALIBRATION_TEXTS: [&str; 3] = [WIRE_REPORT, MIRACLE_CURE, QUIET_HOAX];
 
 /// Of the code and the texts that a graph is made with.
 static SOURCE_DIGEST: LazyLock<String> = LazyLock::new(|| {
@@ -44,7 +47,8 @@ static SOURCE_DIGEST: LazyLock<String> = LazyLock::new(|| {
         include_str!("../checkpoint.rs"),
         include_str!("../../tensors.rs"),
     ];
-    digest::sha256([graph, layers, weights, CALIBRATION_TEXTS].concat().concat())
+    let rounding = [wolfcheck_kernels::SOURCE, int8::CALIBRATION, fallback::SAMPLE];
+    digest::sha256([graph, layers, weights, rounding].concat().concat())
 });
 
 #[derive(Debug, thiserror::Error)]
@@ -54,55 +58,36 @@ pub struct OnlyFp32;
 /// The same for the same weights and depth, wherever they came from.
 pub fn key(id: &EncoderId, precision: Precision) -> String {
     let inputs = id.sha256.values().chain([&*SOURCE_DIGEST]).join(" ");
-    format!("{}-{}-{precision}", &digest::sha256(inputs)[..24], id.layers)
+    // Each instruction set has its own int8 weights, and machines may share a cache.
+    let set = match InstructionSet::quickest() {
+        Some(InstructionSet::Avx2) if precision == Precision::Int8 => "_avx2",
+        None if precision == Precision::Int8 => "_none",
+        _ => "",
+    };
+    format!("{}-{}-{precision}{set}", &digest::sha256(inputs)[..24], id.layers)
 }
 
 /// Converts the encoder in `files`. `folder` appears whole or not at all.
-pub fn build(
-    runtime: &Runtime,
-    id: &EncoderId,
-    precision: Precision,
-    files: &Path,
-    folder: &Path,
-) -> Result<()> {
+pub fn build(id: &EncoderId, precision: Precision, files: &Path, folder: &Path) -> Result<()> {
+    if precision == Precision::Int8 {
+        int8::kernels_for(&Architecture::read(files)?)?;
+    }
     tracing::info!("Building the {precision} ONNX graph of {}", id.source);
     let parent = folder.parent().context("The graph's folder has no parent")?;
     fs::create_dir_all(parent)?;
-    let write = |mode| {
-        write(files, id.layers, mode, parent).with_context(|| format!("Could not convert {}", id.source))
-    };
-    let written = match precision {
-        Precision::Fp32 => write(Mode::Fp32)?,
-        Precision::Fp16 => write(Mode::Fp16)?,
-        Precision::Int8 => {
-            let observed = write(Mode::Calibration)?;
-            let alone = runtime.clone().with_batch_tokens(0);
-            let peaks = calibrate(&Encoder::open(&alone, id, Precision::Fp32, observed.path())?)?;
-            drop(observed);
-            write(Mode::Int8(peaks.into_iter()))?
-        }
-    };
+    let written = write(files, id.layers, precision, parent)
+        .with_context(|| format!("Could not convert {}", id.source))?;
     Ok(rename_unless_present(written.path(), folder)?)
 }
 
-/// For each matrix product, the largest magnitude of each channel of its input.
-fn calibrate(encoder: &Encoder) -> Result<Vec<Array1<f32>>> {
-    let mut peaks: Vec<Array1<f32>> = Vec::new();
-    for text in CALIBRATION_TEXTS {
-        let mut latest =
-            encoder.outputs(&encoder.first_window(text)?)?[1..].iter().map(int8::peaks_of).collect_vec();
-        for (latest, earlier) in latest.iter_mut().zip(&peaks) {
-            latest.zip_mut_with(earlier, |peak, &earlier| *peak = peak.max(earlier));
-        }
-        peaks = latest;
-    }
-    Ok(peaks)
-}
-
 /// Writes the embeddings and the first `layers` layers into a new folder, one file for each weight.
-fn write(files: &Path, layers: usize, mode: Mode, parent: &Path) -> Result<TempDir> {
+fn write(files: &Path, layers: usize, precision: Precision, parent: &Path) -> Result<TempDir> {
     let (checkpoint, folder) = (Checkpoint::open(files)?, tempfile::tempdir_in(parent)?);
-    let mut writer = Writer { graph: Graph::default(), folder: folder.path(), mode, checkpoint: &checkpoint };
+    for name in [CONFIG, TOKENIZER] {
+        fs::copy(files.join(name), folder.path().join(name))?;
+    }
+    let mut writer =
+        Writer { graph: Graph::default(), folder: folder.path(), precision, checkpoint: &checkpoint };
     let mut states = match checkpoint.architecture.family {
         Family::Modernbert => writer.modernbert(layers)?,
         _ => writer.bert(layers)?,
@@ -120,9 +105,6 @@ fn write(files: &Path, layers: usize, mode: Mode, parent: &Path) -> Result<TempD
     for (name, graph) in [(GRAPH, plain), (BATCHED_GRAPH, batched)] {
         let inputs = inputs_of(&graph);
         fs::write(folder.path().join(name), Graph { inputs, ..graph }.into_model("encoder"))?;
-    }
-    for name in [CONFIG, TOKENIZER] {
-        fs::copy(files.join(name), folder.path().join(name))?;
     }
     Ok(folder)
 }

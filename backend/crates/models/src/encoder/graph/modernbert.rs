@@ -3,19 +3,15 @@
 use anyhow::{Context, Result, ensure};
 use ndarray::{Array, Array1, Array2, Axis, arr1};
 
-use super::{
-    INPUT, OnlyFp32,
-    int8::Granularity,
-    writer::{Mode, Writer},
-};
-use crate::{encoder::architecture::Architecture, onnx::Attribute};
+use super::{INPUT, OnlyFp32, writer::Writer};
+use crate::{Precision, encoder::architecture::Architecture, onnx::Attribute};
 
 /// Added to an attention score for each step beyond the window, which is enough to make its share zero.
 const MASKED: f32 = -1e4;
 
 impl Writer<'_> {
     pub fn modernbert(&mut self, layers: usize) -> Result<String> {
-        ensure!(matches!(self.mode, Mode::Fp32), OnlyFp32);
+        ensure!(self.precision == Precision::Fp32, OnlyFp32);
         let config = (self.checkpoint.architecture.modern)
             .filter(|config| !(config.attention_bias || config.mlp_bias || config.norm_bias))
             .context("Only a ModernBERT with the fields of ModernBERT-base's config, and no biases, works")?;
@@ -113,7 +109,7 @@ impl Writer<'_> {
         let stacked = self.checkpoint.tensor(&[&format!("{name}.weight")], (N * outputs, inputs))?;
         let mut products = [const { String::new() }; N];
         for (product, weight) in products.iter_mut().zip(stacked.axis_chunks_iter(Axis(0), outputs)) {
-            *product = self.matmul(input, &weight.t().to_owned(), Granularity::Token)?;
+            *product = self.matmul(input, &weight.t().to_owned())?;
         }
         Ok(products)
     }

@@ -1,52 +1,34 @@
 //! Adds weights and matrix products to an encoder's graph. Each method gives the name of what it added.
 
-use std::{fs, path::Path, vec};
+use std::{fs, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use half::f16;
-use ndarray::{Array, Array1, Array2, Dimension};
+use ndarray::{Array, Array2, Dimension};
 
-use super::{WORD_EMBEDDINGS, int8::Granularity};
+use super::WORD_EMBEDDINGS;
 use crate::{
+    Precision,
     encoder::checkpoint::Checkpoint,
-    onnx::{Element, FLOAT, Graph, Tensor, ValueInfo},
+    onnx::{Element, Graph, Tensor},
 };
-
-pub enum Mode {
-    Fp32,
-    Fp16,
-    /// In fp32, and each matrix product's input is also an output of the graph.
-    Calibration,
-    /// With the peaks of those outputs, in their order.
-    Int8(vec::IntoIter<Array1<f32>>),
-}
 
 pub struct Writer<'a> {
     pub graph: Graph,
     pub folder: &'a Path,
-    pub mode: Mode,
+    pub precision: Precision,
     pub checkpoint: &'a Checkpoint,
 }
 
 impl Writer<'_> {
     /// `weight` has a row for each input.
-    pub fn matmul(&mut self, input: &str, weight: &Array2<f32>, granularity: Granularity) -> Result<String> {
-        match &mut self.mode {
-            Mode::Fp32 | Mode::Fp16 => {}
-            Mode::Calibration => {
-                self.graph.outputs.push(ValueInfo::tensor(input, FLOAT, &["batch", "tokens", ""]))
-            }
-            Mode::Int8(peaks) => {
-                let peaks = peaks.next().context("A matrix product was not calibrated")?;
-                return self.int8_matmul(input, weight, &peaks, granularity);
-            }
-        }
+    pub fn matmul(&mut self, input: &str, weight: &Array2<f32>) -> Result<String> {
         let weight = self.floats(weight)?;
         Ok(self.graph.add("MatMul", &[input, &weight], []))
     }
 
     pub fn is_fp16(&self) -> bool {
-        matches!(self.mode, Mode::Fp16)
+        self.precision == Precision::Fp16
     }
 
     /// A weight in the type that the graph computes in.
