@@ -12,6 +12,7 @@ use wolfcheck_detectors::{
     Detector,
     evaluation::{Evaluation, Evaluator, classes_of},
 };
+use wolfcheck_llm::CachedLlm;
 use wolfcheck_metrics::{Prediction, Scores, paired};
 use wolfcheck_shared::{
     attacks::Attack,
@@ -51,11 +52,10 @@ pub struct EvaluationReport {
 
 impl Disguise {
     /// `None` if the rewrite is unusable or changes the facts.
-    fn apply(&self, app: &App, row: usize, text: &str) -> Result<Option<String>> {
-        let text = match &self.instruction {
-            Some(instruction) => {
-                let storage = RunStorage::for_command(app, None);
-                let rewritten = rewrite(&storage.cached(&*app.llm()?.client)?, instruction, text, None)?;
+    fn apply(&self, app: &App, llm: Option<&CachedLlm>, row: usize, text: &str) -> Result<Option<String>> {
+        let text = match self.instruction.as_ref().zip(llm) {
+            Some((instruction, llm)) => {
+                let rewritten = rewrite(llm, instruction, text, None)?;
                 rewritten.ok().filter(|rewritten| change_of_facts(text, rewritten).is_none())
             }
             None => Some(text.to_owned()),
@@ -76,9 +76,13 @@ pub fn evaluate(
 ) -> Result<EvaluationReport> {
     let detector = detector.clone().cached_in(&app.config.cache_dir);
     let mut evaluator = Evaluator::new(&detector);
+    // One for all rows, so that an LLM that is gone is waited for only once.
+    let storage = RunStorage::for_command(app, None);
+    let llm = disguise.instruction.as_ref().map(|_| storage.cached(&*app.llm()?.client)).transpose()?;
     for dataset in datasets {
-        evaluator
-            .add(dataset, deceptive, |row, text| on_row().and_then(|()| disguise.apply(app, row, text)))?;
+        evaluator.add(dataset, deceptive, |row, text| {
+            on_row().and_then(|()| disguise.apply(app, llm.as_ref(), row, text))
+        })?;
     }
     let evaluation = evaluator.evaluation();
     let rows: usize = datasets.iter().map(|dataset| dataset.rows.len()).sum();
