@@ -1,5 +1,6 @@
 //! The starter and its recipe against their targets. Run it with `./run measure DATA [PART…]`.
 
+mod fidelity;
 mod highlights;
 mod int8;
 mod starter;

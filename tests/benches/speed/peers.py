@@ -5,7 +5,7 @@ Arguments: RoBERTa's folder, the plain starter's folder, and MiniLM's folder.
 """
 
 import contextlib
-import copy
+import functools
 import json
 import math
 import os
@@ -22,13 +22,11 @@ import onnxruntime
 import torch
 import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers.optimizer import optimize_model
 from safetensors.numpy import load_file
 
 CORES: int = len(os.sched_getaffinity(0))
 BATCH: int = 8
-CUDA_BATCH: int = 64
 ON_CUDA: str = "transformers-cuda"
 TRAINING_TOKENS: int = 256
 CEILING_SIDE: int = 2048
@@ -49,7 +47,7 @@ class Exportable(torch.nn.Module):  # type: ignore[misc]
         return self.model(input_ids=ids).last_hidden_state
 
 
-def in_onnxruntime(graph: str | bytes) -> Encoder:
+def in_onnxruntime(graph: str) -> Encoder:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = CORES
     # Its threads must not spin on into the next contender's turn.
@@ -67,19 +65,20 @@ def in_pytorch(model: Any) -> Encoder:
     return encode
 
 
-def make_encoders(folder: str, layers: int) -> dict[str, Encoder]:
-    def load(attention: str) -> Any:
-        return transformers.AutoModel.from_pretrained(
-            folder,
-            num_hidden_layers=layers,
-            add_pooling_layer=False,
-            attn_implementation=attention,
-        ).eval()
+def load(folder: str, layers: int, attention: str) -> Any:
+    return transformers.AutoModel.from_pretrained(
+        folder,
+        num_hidden_layers=layers,
+        add_pooling_layer=False,
+        attn_implementation=attention,
+    ).eval()
 
-    model = load("sdpa")
 
+@functools.cache
+def optimised_graph(folder: str, layers: int) -> str:
+    model = load(folder, layers, "eager")
     torch.onnx.export(
-        Exportable(load("eager")).eval(),
+        Exportable(model).eval(),
         (torch.full((2, 16), 5),),
         "plain.onnx",
         input_names=["ids"],
@@ -88,29 +87,27 @@ def make_encoders(folder: str, layers: int) -> dict[str, Encoder]:
         dynamo=False,
     )
     heads, width = model.config.num_attention_heads, model.config.hidden_size
-    optimised = optimize_model("plain.onnx", "bert", heads, width)
-    optimised.save_model_to_file("fused.onnx")
+    optimize_model("plain.onnx", "bert", heads, width).save_model_to_file("fused.onnx")
+    return "fused.onnx"
+
+
+@functools.cache
+def encoder_of(peer: str, folder: str, layers: int) -> Encoder:
+    if peer == "transformers":
+        return in_pytorch(load(folder, layers, "sdpa"))
+    if peer == ON_CUDA:
+        return in_pytorch(load(folder, layers, "sdpa").half().cuda())
+    if peer == "onnxruntime":
+        return in_onnxruntime(optimised_graph(folder, layers))
     quantize_dynamic(
-        "fused.onnx",
+        optimised_graph(folder, layers),
         "dynamic.onnx",
         weight_type=QuantType.QInt8,
         op_types_to_quantize=["MatMul", "Attention"],
         per_channel=True,
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
-    blocks = MatMulNBitsQuantizer(
-        "fused.onnx", bits=8, block_size=128, is_symmetric=True, accuracy_level=4
-    )
-    blocks.process()
-    encoders = {
-        "transformers": in_pytorch(model),
-        "onnxruntime": in_onnxruntime("fused.onnx"),
-        "dynamic": in_onnxruntime("dynamic.onnx"),
-        "blocks": in_onnxruntime(blocks.model.model.SerializeToString()),
-    }
-    if torch.cuda.is_available():
-        encoders[ON_CUDA] = in_pytorch(copy.deepcopy(model).half().cuda())
-    return encoders
+    return in_onnxruntime("dynamic.onnx")
 
 
 class Starter:
@@ -121,7 +118,8 @@ class Starter:
         self.reading: dict[str, Any] = components["reading"]
         self.head: dict[str, Array] = load_file(starter / "weights.safetensors")
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(encoder)
-        self.encoders = make_encoders(encoder, components["encoder"]["layers"])
+        self.folder = encoder
+        self.layers: int = components["encoder"]["layers"]
 
     def windows(self, text: str) -> list[tuple[list[int], float]]:
         opening, *tokens, closing = self.tokenizer(text).input_ids
@@ -133,7 +131,9 @@ class Starter:
         framed = ([opening, *window, closing] for window in [first, *later])
         return list(zip(framed, weights, strict=True))
 
-    def check(self, peer: str, texts: list[str]) -> dict[str, Any]:
+    def check(self, peer: str, most: int, texts: list[str]) -> dict[str, Any]:
+        """`most` is the largest number of windows in a batch."""
+        encode = encoder_of(peer, self.folder, self.layers)
         start = time.perf_counter()
         # Windows of one length share a batch, so that nothing is padded.
         by_length = defaultdict(list)
@@ -141,11 +141,10 @@ class Starter:
             for ids, weight in self.windows(text):
                 by_length[len(ids)].append((place, ids, weight))
         vectors = np.zeros((len(texts), self.head["head.weight"].shape[1]))
-        most = CUDA_BATCH if peer == ON_CUDA else BATCH
         for windows in by_length.values():
             for at in range(0, len(windows), most):
                 places, batch, weights = zip(*windows[at : at + most], strict=True)
-                means = self.encoders[peer](np.array(batch))
+                means = encode(np.array(batch))
                 np.add.at(vectors, list(places), means * np.array(weights)[:, None])
         logits = vectors @ self.head["head.weight"].T + self.head["head.bias"]
         return {

@@ -23,6 +23,10 @@ pub struct Peers {
 impl Peers {
     /// They read the encoders that Wolfcheck has downloaded.
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(variables: &[(&str, &str)]) -> Self {
         let path = |variable| PathBuf::from(env::var_os(variable).expect("./run bench sets this"));
         let encoder = |name: &str| path("WOLFCHECK_CACHE_DIR").join("encoders").join(name.replace('/', "--"));
         let (tests, sandbox) = (Path::new(env!("CARGO_MANIFEST_DIR")), Sandbox::default());
@@ -33,6 +37,7 @@ impl Peers {
                 tests.join("../backend/starters/starter-plain"),
                 encoder(MINILM),
             ])
+            .envs(variables.iter().copied())
             .current_dir(sandbox.path(""))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

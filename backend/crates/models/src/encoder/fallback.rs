@@ -33,12 +33,13 @@ impl Encoders {
     /// `own` is the encoder's own folder, as for [`Self::open`].
     pub fn fallback_for(&self, rounded: &Encoder, own: Option<&Path>) -> Result<Fallback> {
         let graph = self.build(Precision::Fp32, rounded.id(), own)?;
-        let (file, shape) = (rounded.folder().join(ERRORS_FILE), (SAMPLE.lines().count(), rounded.width()));
+        let windows: Vec<_> = SAMPLE.lines().map(|text| rounded.first_window(text)).try_collect()?;
+        let (file, shape) = (rounded.folder().join(ERRORS_FILE), (windows.len(), rounded.width()));
         let stored = fs::read(&file).ok().filter(|bytes| bytes.len() == shape.0 * shape.1 * size_of::<f32>());
         let errors = match stored {
             Some(bytes) => bytemuck::pod_collect_to_vec(&bytes),
             None => {
-                let errors = measure(rounded, &*graph.open()?)?;
+                let errors = measure(rounded, &*graph.open()?, &windows)?;
                 // A cache that cannot be written only costs the next start a second.
                 let _ = NamedTempFile::new_in(rounded.folder()).and_then(|mut new| {
                     new.write_all(bytemuck::cast_slice(&errors))?;
@@ -47,20 +48,21 @@ impl Encoders {
                 errors
             }
         };
-        Ok(Fallback { graph, exact: Mutex::default(), errors: Array2::from_shape_vec(shape, errors)? })
+        let scales =
+            Array2::from_shape_fn((shape.0, 1), |(row, _)| Fallback::scale([(1.0, windows[row].len())]));
+        Ok(Fallback {
+            graph,
+            exact: Mutex::default(),
+            errors: Array2::from_shape_vec(shape, errors)? / scales,
+        })
     }
 }
 
-fn measure(rounded: &Encoder, exact: &Encoder) -> Result<Vec<f32>> {
-    let windows: Vec<_> = SAMPLE.lines().map(|text| rounded.first_window(text)).try_collect()?;
+fn measure(rounded: &Encoder, exact: &Encoder, windows: &[Vec<u32>]) -> Result<Vec<f32>> {
     let windows = windows.iter().map(|tokens| (&tokens[..], Vec::new())).collect_vec();
     let passes = |encoder: &Encoder| encoder.passes(&windows, Pooling::Mean, &CancellationToken::new());
-    let errors = passes(rounded)?.into_iter().zip(passes(exact)?).zip(&windows).flat_map(
-        |((rounded, exact), (tokens, _))| {
-            (&rounded.pooled - &exact.pooled) / Fallback::scale([(1.0, tokens.len())])
-        },
-    );
-    Ok(errors.collect())
+    let pairs = passes(rounded)?.into_iter().zip(passes(exact)?);
+    Ok(pairs.flat_map(|(rounded, exact)| &rounded.pooled - &exact.pooled).collect())
 }
 
 impl Fallback {
