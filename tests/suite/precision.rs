@@ -50,6 +50,8 @@ struct Heads {
     vector: Array1<f32>,
     /// What int8 adds to that.
     error: Array1<f32>,
+    /// The part of it that is unlike any error in the encoder's own sample.
+    surprise: Array1<f32>,
 }
 
 impl Heads {
@@ -60,6 +62,7 @@ impl Heads {
         let encoders = on_each_provider().pop().unwrap();
         let exact = encoders.open_source("FacebookAI/roberta-base", Some(2)).unwrap();
         let rounded = encoders.open_in(Precision::Int8, exact.id(), None).unwrap();
+        let sample = encoders.fallback_for(&rounded, None).unwrap();
         let reading = ReadingOptions {
             repair: false,
             window_tokens: 64,
@@ -73,12 +76,19 @@ impl Heads {
             [exact, rounded].map(|each| Featurizer::new(each, reading, 1_000).unwrap());
         let [vector, rounded] = [&featurizer, &rounded]
             .map(|each| each.features(Self::TEXT, &CancellationToken::new()).unwrap().vector);
-        Self { encoders, featurizer, error: rounded - &vector, vector }
+        let (error, mut axes) = (rounded - &vector, Vec::<Array1<f32>>::new());
+        for row in sample.errors().rows().into_iter().chain([error.view()]) {
+            axes.push(
+                axes.iter()
+                    .fold(row.to_owned(), |rest, axis| &rest - axis * (axis.dot(&rest) / axis.dot(axis))),
+            );
+        }
+        Self { encoders, featurizer, vector, error, surprise: axes.pop().unwrap() }
     }
 
     /// Its first output is `value` in fp32, and int8 adds `swing` to that. It is an ordinary layer otherwise.
     fn layer(&self, value: f32, swing: f32) -> Dense {
-        let along = &self.error / self.error.dot(&self.error);
+        let along = &self.surprise / self.surprise.dot(&self.error);
         let any = Array1::from_shape_fn(self.error.len(), |at| 0.3 * (at as f32).powi(2).sin());
         let slope = &any + &(along * (swing - any.dot(&self.error)));
         Dense {
@@ -157,9 +167,8 @@ fn a_text_that_int8_would_push_over_a_threshold_gets_the_verdict_of_fp32() {
 fn a_detector_that_int8_sways_on_its_probes_or_its_validation_rows_runs_in_fp32() {
     let (heads, cancel) = (Heads::new(), CancellationToken::new());
     let precision = |bundle: &Bundle| heads.open(bundle)[0].encoder().unwrap().precision();
-    let texts: Vec<_> =
-        WIRE_REPORT.lines().filter(|line| !line.is_empty()).cycle().take(47).chain([Heads::TEXT]).collect();
-    let after_check = |swing| {
+    let texts = [WIRE_REPORT, Heads::TEXT];
+    let after_check = |swing: f32| {
         let mut bundle = heads.bundle(&HeadWeights::linear(heads.layer(-swing / 2.0, swing)));
         // So that only the rows can tell.
         bundle.card.probes.clear();
