@@ -26,7 +26,6 @@ const TIMED_ALONE: usize = 9;
 const ROUNDING_TOLERANCE: f32 = 0.02;
 const PADDING_TOLERANCE: f32 = 0.01;
 const SEQUENCES: usize = 16;
-const REPLY_LETTERS: u32 = 64;
 
 pub fn examine(app: &App, cpu: &Runtime, provider: Provider, python: &Path) -> Result<Vec<Check>> {
     let (runtime, workload) =
@@ -108,28 +107,29 @@ fn tokens_a_second(app: &App, workload: &Workload) -> Result<String> {
         App::new(Config { llm_concurrency: Some(SEQUENCES), ..app.config.clone() }, app.program.clone());
     let client = llm::embedded(&wide, &model.to_string_lossy());
     // The first of each loads the model or its kernels.
-    let [_, _, alone, together] = [1, SEQUENCES, 1, SEQUENCES].map(|sequences| rate(&client, sequences));
+    let [_, _, alone, together] =
+        [1, SEQUENCES, 1, SEQUENCES].map(|sequences| rate(&client, sequences, workload.sizes.reply_tokens));
     let device = if engines.llm_uses_cuda() { "CUDA" } else { "the CPU" };
     Ok(format!(
-        "On {device}, {layers} layers of width {width} write {:.0} tokens a second for one sequence, and {:.0} for {SEQUENCES}.",
+        "On {device}, a model of depth {layers} and width {width} writes {:.0} tokens a second for one sequence, and {:.0} for {SEQUENCES}.",
         alone?, together?
     ))
 }
 
-fn rate(client: &Embedded, sequences: usize) -> Result<f64> {
-    // The grammar keeps random weights from ending a reply early.
+fn rate(client: &Embedded, sequences: usize, tokens: u32) -> Result<f64> {
+    // The grammar keeps random weights from ending a reply early. Each letter is a token.
     let request = |seed| Request {
         user: "Well?".into(),
-        grammar: Some(format!("root ::= [A-Z]{{{REPLY_LETTERS}}}")),
+        grammar: Some(format!("root ::= [A-Z]{{{tokens}}}")),
         temperature: 1.0,
         seed,
-        max_tokens: REPLY_LETTERS,
+        max_tokens: tokens,
         ..Request::default()
     };
     let (requests, start) = ((0..sequences as u32).map(request).collect_vec(), Instant::now());
     let replies =
         in_parallel(sequences, &requests, |_| Ok(()), |request| Ok(client.complete(request, None)?))?;
     let letters: usize = replies.iter().map(|reply| reply.text.len()).sum();
-    ensure!(letters == sequences * REPLY_LETTERS as usize, "{sequences} replies hold only {letters} tokens");
+    ensure!(letters == sequences * tokens as usize, "{sequences} replies hold only {letters} tokens");
     Ok(letters as f64 / start.elapsed().as_secs_f64())
 }

@@ -29,6 +29,7 @@ pub struct Sizes {
     pub articles_a_request: usize,
     /// Its width and its layers.
     pub llm: (usize, usize),
+    pub reply_tokens: u32,
 }
 
 impl Sizes {
@@ -36,12 +37,20 @@ impl Sizes {
     pub fn on(provider: Provider) -> Self {
         let bert = |width, layers| Generated { model_type: "bert", width, layers };
         match provider {
-            Provider::Cuda => {
-                Self { encoder: TIMED_ENCODER, tuned: bert(384, 6), articles_a_request: 64, llm: (1024, 24) }
-            }
-            Provider::Cpu => {
-                Self { encoder: bert(128, 2), tuned: bert(64, 1), articles_a_request: 4, llm: (64, 1) }
-            }
+            Provider::Cuda => Self {
+                encoder: TIMED_ENCODER,
+                tuned: bert(384, 6),
+                articles_a_request: 64,
+                llm: (1024, 24),
+                reply_tokens: 128,
+            },
+            Provider::Cpu => Self {
+                encoder: bert(128, 2),
+                tuned: bert(64, 1),
+                articles_a_request: 4,
+                llm: (64, 1),
+                reply_tokens: 16,
+            },
         }
     }
 }

@@ -35,7 +35,7 @@ pub fn article(number: usize) -> String {
 
 impl fmt::Display for Generated {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} layers of width {}", self.layers, self.width)
+        write!(formatter, "an encoder of depth {} and width {}", self.layers, self.width)
     }
 }
 

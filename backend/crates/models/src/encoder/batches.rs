@@ -103,7 +103,7 @@ impl<E: Engine> Batches<E> {
             Err(error) if batch.len() > 1 && is_out_of_memory(&format!("{error:#}")) => {
                 runner.budget =
                     windows.iter().map(|window| window.tokens.len()).max().unwrap_or(0) * batch.len() / 2;
-                tracing::warn!("The GPU's memory ran out. Batches now hold {} tokens", runner.budget);
+                tracing::warn!("Memory ran out. Batches now hold {} tokens", runner.budget);
                 let mut waiting = self.waiting.lock();
                 batch.into_iter().rev().for_each(|each| waiting.push_front(each));
             }
