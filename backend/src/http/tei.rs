@@ -15,7 +15,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
-use wolfcheck_shared::api::{BatchRequest, ErrorDetail};
+use wolfcheck_shared::{
+    api::{BatchRequest, ErrorDetail},
+    examples::MIRACLE_CURE,
+};
 use wolfcheck_store::Refusal;
 
 use super::{Api, Routes, api::check::check_batch, body::JsonBody, error::Reply};
@@ -94,7 +97,7 @@ pub fn routes() -> Routes {
 
 /// The same as `/predict`. huggingface_hub's `InferenceClient` calls it.
 #[utoipa::path(post, path = "/",
-    request_body(content = PredictRequest, example = json!({"inputs": "A kitchen spice cures diabetes in three days.", "parameters": {"top_k": 1}})),
+    request_body(content = PredictRequest, example = json!({"inputs": MIRACLE_CURE.trim_end(), "parameters": {"top_k": 1}})),
     responses((status = OK, body = Predictions), (status = "4XX", body = PredictError)))]
 async fn predict_at_root(server: Api, request: JsonBody<PredictRequest>) -> Reply<Predictions> {
     predict(server, request).await
