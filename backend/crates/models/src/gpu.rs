@@ -58,6 +58,13 @@ fn explain(error: &str, has_driver: bool, is_hidden: bool) -> String {
     }
 }
 
+/// ONNX Runtime's message, without the lines of C++ around it.
+pub(crate) fn gist(error: &str) -> &str {
+    let starts = ["CUDA failure", "CUBLAS failure", "CUDNN failure", "Failed to load library"];
+    let gist = &error[starts.iter().filter_map(|start| error.find(start)).min().unwrap_or(0)..];
+    gist.split_once(" ; GPU=").map_or(gist, |(gist, _)| gist).trim()
+}
+
 /// ONNX Runtime has no code for it. These are the messages of its arena, of CUDA and of cuBLAS.
 pub(crate) fn is_out_of_memory(error: &str) -> bool {
     ["Failed to allocate memory", "smaller than requested bytes", "out of memory", "ALLOC_FAILED"]
@@ -89,6 +96,13 @@ mod tests {
             assert!(advice.contains(expected) && !advice.contains("ada"), "{advice}");
             assert!(explain(&error, false, true).contains("driver does not answer"));
         }
+    }
+
+    #[test]
+    fn the_gist_of_an_error_is_what_cuda_said() {
+        let error =
+            "cuda_call.cc:122 CudaCall(ERRTYPE) CUDA failure 35: Too old ; GPU=-1 ; hostname=ada \n\n";
+        assert_eq!([error, "Something else\n"].map(gist), ["CUDA failure 35: Too old", "Something else"]);
     }
 
     #[test]

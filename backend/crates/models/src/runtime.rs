@@ -101,6 +101,7 @@ impl Runtime {
         let runtime = Self { provider, batch_tokens, unused_gpu: None, ..self.clone() };
         runtime
             .probe()
+            .map_err(|error| anyhow!("{}", gpu::gist(&format!("{error:#}"))))
             .with_context(|| format!("{} is not available", provider.to_string().to_uppercase()))?;
         Ok(runtime)
     }
