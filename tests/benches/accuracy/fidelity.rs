@@ -1,6 +1,6 @@
 //! Whether the starters give the same verdicts as they are served and in fp32.
 //!
-//! All rows take hours on two cores. `BENCH_ROWS` limits those of each file, and features are cached between runs.
+//! All rows take hours on two cores. `BENCH_WORDS` limits the words of each file, and features are cached.
 
 use std::{
     env, fs,
@@ -56,7 +56,7 @@ pub fn of_starters(data: &Path) -> [Fidelity; 2] {
         (path("WOLFCHECK_CACHE_DIR"), Runtime::load(&path("WOLFCHECK_ONNXRUNTIME")).unwrap());
     let encoders = Encoders::new(runtime, Hub::new(None, &cache), &cache);
     let most =
-        env::var("BENCH_ROWS").map_or(usize::MAX, |rows| rows.parse().expect("BENCH_ROWS is a number"));
+        env::var("BENCH_WORDS").map_or(usize::MAX, |words| words.parse().expect("BENCH_WORDS is a number"));
     let files = TEST_SETS.map(|name| fs::read_to_string(data.join(format!("{name}.jsonl"))).unwrap());
     let total: usize = files.iter().map(|file| file.lines().count()).sum();
     let texts = files.iter().flat_map(|file| sample(file, most)).collect_vec();
@@ -86,7 +86,11 @@ pub fn of_starters(data: &Path) -> [Fidelity; 2] {
 }
 
 /// Spread over the file. A larger sample holds every smaller one, and so finds its features in the cache.
-fn sample(file: &str, most: usize) -> impl Iterator<Item = String> {
-    let rows = file.lines().enumerate().sorted_by_key(|(place, _)| place.reverse_bits()).take(most);
+fn sample(file: &str, most_words: usize) -> impl Iterator<Item = String> {
+    let (rows, mut words) = (file.lines().enumerate().sorted_by_key(|(place, _)| place.reverse_bits()), 0);
     rows.map(|(_, line)| serde_json::from_str::<Value>(line).unwrap()["text"].as_str().unwrap().to_owned())
+        .take_while_inclusive(move |text| {
+            words += text.split_whitespace().count();
+            words < most_words
+        })
 }

@@ -8,7 +8,8 @@ use wolfcheck_shared::{
 use crate::bundle::Card;
 
 /// In standard deviations of the rounding error, how near a threshold a text is read again in fp32.
-pub(crate) const MARGIN: f32 = 4.5;
+/// The errors have heavy tails, and a small sample may understate them by a third.
+pub(crate) const MARGIN: f32 = 6.0;
 /// The most that rounding may move a probability.
 pub(crate) const MOST_MOVE: f64 = 0.05;
 

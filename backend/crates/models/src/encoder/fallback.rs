@@ -20,7 +20,7 @@ const ERRORS_FILE: &str = "rounding-errors.f32";
 /// many tokens the two are equally large.
 const BALANCED_TOKENS: f32 = 85.0;
 /// Of the variance that does not even out, the share that all windows of a text have in common.
-const SHARED_BY_WINDOWS: f32 = 0.5;
+const SHARED_BY_WINDOWS: f32 = 0.3;
 
 pub struct Fallback {
     graph: BuiltGraph,
