@@ -78,7 +78,7 @@ fn sign_ins_and_changes_of_rights_are_logged_and_survive_a_backup() {
 }
 
 #[test]
-fn promotions_and_deletions_are_logged_from_the_web_and_the_command_line() {
+fn deletions_are_logged_from_the_web_and_the_command_line() {
     let sandbox = Sandbox::default().with("WOLFCHECK_NO_WORKER", "true");
     let server = sandbox.with("WOLFCHECK_FACT_CHECK_ENCODER", "no such encoder").serve().signed_in();
     let delete = |path: String| assert_eq!(server.delete(&format!("/api/v1/{path}")).status(), 200, "{path}");
@@ -91,8 +91,6 @@ fn promotions_and_deletions_are_logged_from_the_web_and_the_command_line() {
 
     let archive = server.get("/api/v1/detectors/starter-plain/archive").bytes().unwrap();
     assert_eq!(server.upload("/api/v1/detectors/import?name=copy", archive.to_vec()).status(), 200);
-    server.post("/api/v1/live", json!({"detector": "copy", "override_reason": "A test."}));
-    server.sandbox.json("roll-back");
     delete("detectors/copy".to_owned());
 
     server
@@ -105,8 +103,6 @@ fn promotions_and_deletions_are_logged_from_the_web_and_the_command_line() {
     let expected = [
         [MEMBER, "deleted_job", "ours"],
         [MEMBER, "deleted_dataset", "posts"],
-        [MEMBER, "promoted", "copy"],
-        ["command line", "rolled_back", "copy"],
         [MEMBER, "deleted_detector", "copy"],
         [MEMBER, "deleted_fact_checks", "moon"],
         ["command line", "deleted_fact_checks", "ours.jsonl"],

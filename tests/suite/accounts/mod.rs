@@ -13,6 +13,8 @@ pub use self::person::{Person, secret_of};
 use crate::api::{check_error, mentions};
 
 const PUBLIC: &[&str] = &[
+    "",
+    "health",
     "healthz",
     "readyz",
     "metrics",
@@ -186,6 +188,11 @@ fn a_member_cannot_do_what_is_for_administrators_until_made_one() {
     assert_eq!(ask("post", "/api/v1/sign-in").json(&account).send().unwrap().status(), 401);
     let promotion = &server.read("/api/v1/promotions")["promotions"][0];
     assert_eq!([&promotion["member"], &promotion["rolled_back_by"]], ["grace/h", "ada"]);
+    // The gate is slow, so the audit log's own tests leave promotions to this one.
+    for (action, actor) in [("promoted", "grace/h"), ("rolled_back", "ada")] {
+        let entry = &server.read(&format!("/api/v1/audit-log?action={action}"))["entries"][0];
+        assert!(entry["actor"] == actor && entry["subject"].as_str().unwrap().starts_with("starter-plain"));
+    }
 }
 
 #[test]
