@@ -69,7 +69,7 @@ fn an_administrator_invites_revokes_resets_and_reads_the_log() {
     browser.click("Audit log");
     browser.wait_for_text(".audit li", "script 49");
     browser.click("Older");
-    browser.wait_for_text(".audit", "Revoked an invitation Alan <b>");
+    browser.wait_for_text(".audit", "Revoked an invitation · Alan <b>");
     browser.inspect("accounts-audit-log");
     browser.choose("Reset a password");
     browser.wait_until("one entry", || browser.count(".audit li") == 1);

@@ -47,7 +47,7 @@ fn password_form(session: Session) -> AnyView {
                 {input("New password", "password", "new-password", new)}
                 <button type="submit">"Change password"</button>
             </div>
-            {note(format!("It needs at least {SHORTEST_PASSWORD} characters. You are signed out in every other browser, and your API tokens keep working."))}
+            {note(format!("A password has at least {SHORTEST_PASSWORD} characters. Changing it signs you out in every other browser. Your API tokens keep working."))}
             {task.status()}
             <p class="optional" role="status">{move || is_changed.get().then_some("Your password has been changed.")}</p>
         </form>

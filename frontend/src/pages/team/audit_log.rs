@@ -61,6 +61,7 @@ fn entry(AuditEntry { created, actor, action, subject, .. }: AuditEntry) -> impl
     } else {
         view! { <strong>{actor}</strong> }.into_any()
     };
+    let subject = (!subject.is_empty()).then(|| format!("· {subject}"));
     view! {
         <li>
             <span class="note">{time}</span>
