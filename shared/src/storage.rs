@@ -103,7 +103,7 @@ impl StorageKind {
             Self::Detectors => "Those that were trained or imported here.",
             Self::Jobs => "Deleting one deletes its job. A detector that the job made stays.",
             Self::Studies => {
-                "The detectors that studies trained, and their answers. Reports stay, but keep any detector that you want first."
+                "Studies' answers, and their detectors that nobody has kept. Deleting them leaves the reports."
             }
             Self::Replies => "Stored so that none is bought twice. Later runs pay again for deleted ones.",
             Self::Library => "The files that you put in the library's folder. Remove them there.",

@@ -60,7 +60,7 @@ impl Storage {
     }
 
     fn group(self, StorageGroup { kind, bytes, items, more }: StorageGroup, total: u64) -> AnyView {
-        let is_whole = kind.deletable() == Deletable::AllAtOnce && bytes > 0;
+        let is_whole = kind.deletable() == Deletable::AllAtOnce;
         let share = format!("width: {:.1}%", 100.0 * bytes as f64 / total.max(1) as f64);
         let freed = move || {
             let (_, bytes) = self.freed.get().filter(|(of, _)| *of == kind)?;
@@ -74,17 +74,24 @@ impl Storage {
         let is_open = self.freed.get_untracked().is_some_and(|(of, _)| of == kind);
         let items = (!items.is_empty()).then(|| {
             let summary = match more {
-                0 => format!("Choose from {}", items.len()),
-                _ => format!("Choose from the largest {} of {}", items.len(), items.len() + more),
+                0 if items.len() == 1 => "Show it".to_owned(),
+                0 => format!("Show all {}", items.len()),
+                _ => format!("Show the largest {} of {}", items.len(), items.len() + more),
             };
             let rows = items.into_iter().map(|item| self.item(kind, item)).collect_view();
             view! { <details open=is_open><summary>{summary}</summary>{rows}</details> }
         });
+        let details = (bytes > 0).then(|| {
+            view! {
+                <div class="bar" aria-hidden="true"><span style=share></span></div>
+                <div class="row apart">{note(kind.description())}{is_whole.then(|| self.deletion(kind, None))}</div>
+            }
+            .into_any()
+        });
         view! {
             <div class="space stack close" id=kind.name()>
                 <div class="row apart"><h3>{kind.title()}</h3><strong>{size(bytes)}</strong></div>
-                <div class="bar" aria-hidden="true"><span style=share></span></div>
-                <div class="row apart">{note(kind.description())}{is_whole.then(|| self.deletion(kind, None))}</div>
+                {details}
                 {items}
                 {freed}
             </div>

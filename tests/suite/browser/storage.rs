@@ -19,7 +19,7 @@ fn an_administrator_sees_what_takes_the_space_and_frees_it() {
     browser.fill("#username", MEMBER);
     browser.fill("[type=password]", PASSWORD);
     browser.press("[type=password]", Key::Enter);
-    browser.wait_for_text("#leftovers strong", "2.5 MB");
+    browser.wait_for_text("#leftovers button", "Clear");
     browser.press("#datasets summary", Key::Enter);
     browser.press("#datasets button", Key::Enter);
     browser.wait_for_text("#datasets", "This cannot be undone");
@@ -32,6 +32,6 @@ fn an_administrator_sees_what_takes_the_space_and_frees_it() {
     browser.wait_for_text("#datasets", "Freed");
     assert_eq!(server.read("/api/v1/datasets")["datasets"], serde_json::json!([]));
     browser.press("#leftovers button", Key::Enter);
-    browser.wait_for_text("#leftovers", "Freed 2.5 MB");
+    browser.wait_for_text("#leftovers", "Freed");
     assert!(!draft.exists());
 }

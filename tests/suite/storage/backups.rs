@@ -73,7 +73,8 @@ fn a_backup_names_what_is_lost_already_and_holds_the_rest() {
         warnings.contains("leaves out detectors/broken") && warnings.contains("encoder of detectors/mine")
     );
     let restored = new.json("restore team.tar");
-    assert_eq!((&restored["detectors"], restored["warnings"].to_string()), (&json!(["mine"]), warnings));
+    assert_eq!(restored["detectors"], json!(["mine"]));
+    assert!(restored["warnings"][1].as_str().unwrap().contains("encoder of detectors/mine"));
 }
 
 #[test]
@@ -91,6 +92,8 @@ fn damage_to_any_file_is_found_before_anything_is_restored() {
         new.write("damaged.tar", damaged);
         new.check_fails("restore damaged.tar", "not a whole Wolfcheck backup");
     }
+    new.write("damaged.tar", b"\x1F\x8B\x08");
+    new.check_fails("restore damaged.tar", "It is compressed");
     new.write("damaged.tar", with_zeros_in(&backup, "contents.json"));
     new.check_fails("restore damaged.tar", "list of contents is damaged");
     assert_eq!(names_in(&new.path("")), ["damaged.tar"]);

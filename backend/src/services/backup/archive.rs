@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File, Permissions},
-    io::{self, BufReader, BufWriter, Read, Seek},
+    io::{self, BufRead, BufReader, BufWriter, Read, Seek},
     os::{fd::AsRawFd, unix::fs::PermissionsExt},
     path::{Component, Path, PathBuf},
 };
@@ -17,6 +17,8 @@ use tempfile::NamedTempFile;
 use super::{CONTENTS, Contents};
 
 pub const NOT_WHOLE: &str = "It is not a whole Wolfcheck backup";
+/// How gzip, zstd, xz, bzip2 and zip begin.
+const COMPRESSED: [&[u8]; 5] = [b"\x1F\x8B", b"\x28\xB5\x2F\xFD", b"\xFD7zXZ", b"BZh", b"PK\x03\x04"];
 const BUFFER_BYTES: usize = 1 << 20;
 
 pub type Digests = BTreeMap<String, String>;
@@ -128,8 +130,13 @@ fn plain_name(path: &Path) -> Result<String> {
 
 /// Gives the digest of each file that it wrote.
 pub fn unpack(archive: File, folder: &Path) -> Result<Digests> {
-    let (mut archive, mut digests) =
-        (tar::Archive::new(BufReader::with_capacity(BUFFER_BYTES, archive)), Digests::new());
+    let mut archive = BufReader::with_capacity(BUFFER_BYTES, archive);
+    let start = archive.fill_buf()?;
+    ensure!(
+        !COMPRESSED.iter().any(|mark| start.starts_with(mark)),
+        "It is compressed. Give the tar file that it holds"
+    );
+    let (mut archive, mut digests) = (tar::Archive::new(archive), Digests::new());
     for entry in archive.entries()? {
         // The library's words would quote the bytes that it took for a name.
         let mut entry = entry.ok().context(NOT_WHOLE)?;
