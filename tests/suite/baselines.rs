@@ -4,6 +4,7 @@ use std::fs;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use wolfcheck_tests::Sandbox;
 
 use crate::{
     adstyle::{requests_with, start},
@@ -13,6 +14,13 @@ use crate::{
 };
 
 const ROWS: &str = "train = 'train.csv'\ntest = 'test.csv'\n";
+
+/// A study leaves out test rows that are also training rows, and two of the usual twelve are.
+fn start_study() -> (MockLlm, Sandbox) {
+    let (llm, sandbox) = start();
+    sandbox.write("train.csv", training::dataset(&["fake", "real"], 40..70));
+    (llm, sandbox)
+}
 
 fn method(name: &str) -> String {
     format!(
@@ -81,7 +89,7 @@ fn radar_and_endef_train_with_their_published_models_and_no_llm() {
 
 #[test]
 fn a_study_compares_methods_under_rewrites_that_they_share() {
-    let (llm, sandbox) = start();
+    let (llm, sandbox) = start_study();
     let attacks = "attacks = ['cnn', 'nyt', 'sun', 'aware_c', 'aware_d', 'adversarial', 'summary', 'in_context']\nruns = 2\n";
     let subjects =
         ["vanilla", "sheepdog", "adstyle"].map(method).concat() + "[[llm]]\nname = 'Alone'\nexamples = 1\n";
@@ -129,7 +137,7 @@ fn a_study_compares_methods_under_rewrites_that_they_share() {
 
 #[test]
 fn an_attack_comes_from_a_file_or_from_a_second_llm_within_the_budget() {
-    let ((llm, sandbox), second) = (start(), MockLlm::start());
+    let ((llm, sandbox), second) = (start_study(), MockLlm::start());
     sandbox.write("own.csv", "id,text\n28,the state rate 28\n29,the state rate 29\n");
     let file = format!(
         "{ROWS}attacks = ['sun', 'aware_a']\nother_attacker = true\nsupplied = {{ aware_a = 'own.csv' }}\n{}",

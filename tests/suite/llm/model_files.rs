@@ -151,7 +151,8 @@ fn a_modernbert_saved_by_transformers_5_trains_as_the_older_form_does() {
     sandbox.write("article.txt", training::THEMES[0]);
     for depth in ["head", "full"] {
         let [new, old] = ["new", "old"].map(|folder| {
-            let flags = format!("--encoder {folder} --depth {depth} --name {folder}-{depth}");
+            let flags =
+                format!("--encoder {folder} --window-tokens 32 --depth {depth} --name {folder}-{depth}");
             sandbox.json(&format!("train --train train.csv {flags}"));
             sandbox.json(&format!("check article.txt --detector {folder}-{depth}"))["probabilities"].clone()
         });

@@ -4,7 +4,7 @@ mod config;
 mod tokenizer;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     path::Path,
 };
@@ -66,7 +66,9 @@ pub fn to_gguf(folder: &Path, weight_files: &BTreeSet<String>, destination: &Pat
         let bytes = unsafe { Mmap::map(&opened)? };
         let tensors = SafeTensors::deserialize(&bytes).with_context(|| format!("{file} is damaged"))?;
         let mut progress = Progress::start(format!("Converting {file} for llama.cpp"), tensors.len() as u64);
-        for (name, tensor) in tensors.iter().filter(|(name, _)| !name.ends_with("inv_freq")) {
+        // In the order of their names, so that the same model gives the same bytes.
+        let sorted: BTreeMap<_, _> = tensors.iter().filter(|(name, _)| !name.ends_with("inv_freq")).collect();
+        for (name, tensor) in sorted {
             let name = gguf_name(name).with_context(|| format!("The tensor {name} is not one of Llama's"))?;
             let row_length = *tensor.shape().last().context("A tensor has no shape")?;
             let mut values = floats(&tensor)?;
