@@ -9,6 +9,7 @@ mod outages;
 use std::{
     collections::HashSet,
     fs,
+    io::ErrorKind,
     net::TcpStream,
     process::{Command, Stdio},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -40,11 +41,21 @@ impl Socket {
         Self(tungstenite::client(request, stream).unwrap().0)
     }
 
+    pub fn message(&mut self) -> Value {
+        loop {
+            match self.0.read() {
+                // A read with a timeout is not started again after a signal, such as that of a child's end.
+                Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::Interrupted => {}
+                message => return serde_json::from_str(message.unwrap().to_text().unwrap()).unwrap(),
+            }
+        }
+    }
+
     /// The messages up to and with the first that is `is_last`.
     pub fn until(&mut self, is_last: impl Fn(&Value) -> bool) -> Vec<Value> {
         let mut messages: Vec<Value> = Vec::new();
         while !messages.last().is_some_and(&is_last) {
-            messages.push(serde_json::from_str(self.0.read().unwrap().to_text().unwrap()).unwrap());
+            messages.push(self.message());
             assert_ne!(messages.last().unwrap()["state"], "failed", "{:?}", messages.last());
         }
         messages

@@ -12,7 +12,8 @@ use crate::{
     training::{THEMES, TINY_ENCODER},
 };
 
-const TRAIN: &str = "train --method uda --rounds 1 --layers 2 --encoder encoder --train train.csv";
+const TRAIN: &str = "train --method adstyle --encoder encoder --layers 2 --train train.csv --rounds 1 \
+    --candidates 3 --probe 4 --select 2 --rewrite-rows 6 --judge llm";
 const OTHER_ENCODER: Generated = Generated { layers: 4, ..TINY_ENCODER };
 
 /// `text` gives the label away, and `other` does not.
@@ -36,7 +37,7 @@ fn a_command_that_stopped_goes_on_only_with_the_same_inputs() {
     let runs = || fs::read_dir(sandbox.path("data/files/checkpoints")).map_or(0, Iterator::count);
     let starts_anew = |sandbox: &Sandbox, flags: &str| {
         let before = runs();
-        (0..8).any(|_| {
+        (0..16).any(|_| {
             sandbox.check_fails(&format!("{TRAIN} {flags} --token-budget 1"), "budget");
             runs() > before
         })

@@ -1,7 +1,7 @@
 //! A member's job takes its models from the hub or from the library.
 
 use axum::Router;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::runtime::Runtime;
 use wolfcheck_tests::Sandbox;
 
@@ -13,7 +13,7 @@ fn a_job_reaches_no_folder_outside_the_library_and_tells_nothing_of_them() {
     let runtime = Runtime::new().unwrap();
     let empty_hub = serve(&runtime, Router::new());
     let sandbox = Sandbox::default().with("WOLFCHECK_NO_WORKER", "true");
-    for folder in ["data/library/ours", "private"] {
+    for folder in ["data/library/ours", "theirs"] {
         TINY_ENCODER.write(&sandbox.path(folder)).unwrap();
     }
     let server = sandbox.clone().serve().signed_in();
@@ -24,19 +24,18 @@ fn a_job_reaches_no_folder_outside_the_library_and_tells_nothing_of_them() {
     let whole = sandbox.path("").display().to_string();
     for field in ["encoder", "tagger", "paraphraser"] {
         for start in [&whole, "../../", "ours/../../../"] {
-            for (route, name) in [("/api/v1/jobs", "private"), ("/api/v1/jobs/estimate", "absent")] {
+            for (route, name) in [("/api/v1/jobs", "theirs"), ("/api/v1/jobs/estimate", "absent")] {
                 let response = server.send(route, &request(field, &format!("{start}{name}")));
                 check_error(response, 422, "invalid", "lies outside the server's library");
             }
         }
     }
 
-    // `private` could be a name on the hub, and is a folder where the worker runs.
+    // `theirs` could be a name on the hub, and is a folder where the worker runs.
     let _worker = sandbox.with("WOLFCHECK_HUB_URL", &empty_hub).with("WOLFCHECK_CACHE_DIR", "cache").work();
-    let [there, absent] = ["private", "absent"].map(|name| {
+    let [there, absent] = ["theirs", "absent"].map(|name| {
         let mut socket = watch(&server, &path_of(&server.post("/api/v1/jobs", request("encoder", name))), 0);
-        let mut events = std::iter::repeat_with(|| socket.0.read().unwrap().to_string())
-            .map(|event| serde_json::from_str::<Value>(&event).unwrap());
+        let mut events = std::iter::repeat_with(|| socket.message());
         let last = events.find(|event| event["state"] == "failed" || is_finished(event)).unwrap();
         last["message"].to_string().replace(name, "NAME")
     });

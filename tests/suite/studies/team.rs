@@ -79,9 +79,7 @@ fn a_member_reaches_only_the_library_and_allowed_networks() {
     let ((server, study), classifier) = (with_data(Server::start()), MockClassifier::start());
     let failure = |server: &Server, study: &Value| {
         let mut socket = watch(server, &format!("/api/v1/jobs/{}", launch(server, study)), 0);
-        let mut events = std::iter::repeat_with(|| {
-            serde_json::from_str::<Value>(socket.0.read().unwrap().to_text().unwrap()).unwrap()
-        });
+        let mut events = std::iter::repeat_with(|| socket.message());
         events.find(|event| event["state"] == "failed" || is_finished(event)).unwrap()["message"].to_string()
     };
     for field in ["source", "lexicon", "vision"] {

@@ -83,7 +83,7 @@ fn kills_on_several_machines() {
 
 fn count_takeovers(server: &Server, job: &str) -> usize {
     let mut socket = watch(server, job, 0);
-    let messages = std::iter::repeat_with(|| socket.0.read().unwrap().to_string());
+    let messages = std::iter::repeat_with(|| socket.message().to_string());
     messages
         .take_while(|event| !event.contains(r#""state":"finished""#))
         .filter(|event| event.contains("Its worker stopped"))
