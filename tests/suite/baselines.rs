@@ -16,7 +16,7 @@ use crate::{
 const ROWS: &str = "train = 'train.csv'\ntest = 'test.csv'\n";
 
 /// A study leaves out test rows that are also training rows, and two of the usual twelve are.
-fn start_study() -> (MockLlm, Sandbox) {
+pub fn start_study() -> (MockLlm, Sandbox) {
     let (llm, sandbox) = start();
     sandbox.write("train.csv", training::dataset(&["fake", "real"], 40..70));
     (llm, sandbox)

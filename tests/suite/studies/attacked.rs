@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{ROWS, cell};
-use crate::{adstyle::start, mock_llm::saying, training::dataset};
+use crate::{baselines::start_study, mock_llm::saying, training::dataset};
 
 fn method(name: &str) -> String {
     format!(
@@ -16,7 +16,7 @@ fn method(name: &str) -> String {
 
 #[test]
 fn one_study_sets_a_method_against_its_rivals_on_files_without_originals() {
-    let (_llm, sandbox) = start();
+    let (_llm, sandbox) = start_study();
     sandbox.write("a.csv", dataset(&["fake", "real"], 100..120));
     sandbox.write("b.csv", dataset(&["fake", "real"], 100..120).replace("wizard", "old wizard"));
     let file = format!(
@@ -57,7 +57,7 @@ fn one_study_sets_a_method_against_its_rivals_on_files_without_originals() {
 
 #[test]
 fn refused_rewrites_are_not_measured_and_partly_refused_ones_are_counted() {
-    let (llm, sandbox) = start();
+    let (llm, sandbox) = start_study();
     sandbox.write("study.toml", format!("{ROWS}attacks = ['cnn', 'sun']\n{}", method("vanilla")));
     llm.ledger().script.extend(vec![(200, saying(json!("I cannot help with that."))); 12 + 5]);
     let run = sandbox.run("study study.toml --llm-concurrency 1");
