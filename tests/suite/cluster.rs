@@ -29,7 +29,8 @@ fn live_on(server: &Server) -> Value {
 #[test]
 fn a_job_is_taken_over_and_all_that_follows_works_through_either_server() {
     let (cluster, llm) = (Cluster::start(), MockLlm::start());
-    let alone = team_sandbox(&llm).serve().signed_in();
+    // In a process of its own, since the tests of one process share the generator that dropout draws from.
+    let alone = team_sandbox(&llm).spawn_server().signed_in();
     let expected = rounds(&watch(&alone, &launch(&alone, "top", None), 0).until(is_finished));
     let ([first, second], workers) = machines(&cluster, || team_sandbox(&llm));
     let late_link = json!({"invitation": second.set_up_secret, "name": "eve", "password": PASSWORD});
@@ -80,7 +81,7 @@ fn a_team_moves_to_several_machines_where_a_study_spreads_over_the_workers() {
         materials::write(&sandbox.path(""));
         sandbox
     };
-    let alone = with_library().serve().signed_in();
+    let alone = with_library().spawn_server().signed_in();
     let (job, _) = train_and_promote(&alone);
     let mover = cluster.attach(Sandbox::default());
     alone.sandbox.json(&format!("backup {}", mover.path("team.tar").display()));

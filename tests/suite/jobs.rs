@@ -113,7 +113,8 @@ pub fn kill_worker(server: &Server) {
 #[test]
 fn a_job_survives_the_death_of_its_worker_and_of_the_server() {
     let llm = MockLlm::start();
-    let calm = team_sandbox(&llm).serve().signed_in();
+    // In a process of its own, since the tests of one process share the generator that dropout draws from.
+    let calm = team_sandbox(&llm).spawn_server().signed_in();
     let expected = rounds(&watch(&calm, &launch(&calm, "top", None), 0).until(is_finished));
     let needed = std::mem::take(&mut llm.ledger().requests).len();
     drop(calm);
