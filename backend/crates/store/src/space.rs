@@ -1,22 +1,40 @@
 //! The space that rows take, and the removal of those that have served their purpose.
 
 use anyhow::Result;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{Any, AssertSqlSafe, query, query_as, query_scalar};
 
 use crate::{Store, database::Backend};
+
+const IDS_AT_ONCE: usize = 500;
 
 /// What names a job's files, without its request.
 pub struct JobOutline {
     pub id: String,
     pub title: String,
-    pub kind: String,
     pub state: String,
 }
 
 impl Store {
-    pub async fn job_outlines(&self) -> Result<Vec<JobOutline>> {
-        let rows = query_as("SELECT id, title, kind, state FROM jobs").fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(|(id, title, kind, state)| JobOutline { id, title, kind, state }).collect())
+    /// Of those of these jobs that exist.
+    pub async fn job_outlines(&self, ids: &[String]) -> Result<Vec<JobOutline>> {
+        let mut outlines = Vec::new();
+        for ids in ids.chunks(IDS_AT_ONCE) {
+            let places: Vec<String> = (1..=ids.len()).map(|place| format!("${place}")).collect();
+            let sql = format!("SELECT id, title, state FROM jobs WHERE id IN ({})", places.join(", "));
+            let mut select = query_as::<Any, (String, String, String)>(AssertSqlSafe(sql));
+            for id in ids {
+                select = select.bind(id);
+            }
+            for (id, title, state) in select.fetch_all(&self.pool).await? {
+                outlines.push(JobOutline { id, title, state });
+            }
+        }
+        Ok(outlines)
+    }
+
+    pub async fn is_any_running(&self, kind: &str) -> Result<bool> {
+        let running = query("SELECT id FROM jobs WHERE state = 'running' AND kind = $1 LIMIT 1").bind(kind);
+        Ok(running.fetch_optional(&self.pool).await?.is_some())
     }
 
     /// Each one's id and name.

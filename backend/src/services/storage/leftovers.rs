@@ -80,12 +80,13 @@ fn editions(store: &Store) -> Result<HashSet<String>> {
 
 fn unlisted(store: &Store) -> Result<Vec<StoredFile>> {
     let datasets: HashMap<String, String> = block_on(store.dataset_names())?.into_iter().collect();
-    let states: HashMap<String, String> =
-        block_on(store.job_outlines())?.into_iter().map(|job| (job.id, job.state)).collect();
     let (editions, mut unlisted) = (editions(store)?, Vec::new());
     for folder in ["datasets", "detectors", "reports", "checkpoints"] {
         let files = block_on(store.list_files(folder))?;
-        for (owner, files) in files.into_iter().into_group_map_by(|file| file.owner().to_owned()) {
+        let by_owner = files.into_iter().into_group_map_by(|file| file.owner().to_owned());
+        let jobs = block_on(store.job_outlines(&by_owner.keys().cloned().collect_vec()))?;
+        let states: HashMap<String, String> = jobs.into_iter().map(|job| (job.id, job.state)).collect();
+        for (owner, files) in by_owner {
             let wait = match (folder, states.get(&owner)) {
                 ("datasets", _) if !datasets.contains_key(&owner) => GRACE,
                 ("detectors", _) if !editions.contains(&owner) => GRACE,

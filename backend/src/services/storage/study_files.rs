@@ -9,10 +9,7 @@ use std::{
 use anyhow::Result;
 use wolfcheck_experiments::{ArtifactStore, TRAINED_DETECTORS_FILE, TrainedDetector};
 use wolfcheck_hub::lease::Lease;
-use wolfcheck_shared::{
-    jobs::{JobPayload, StudyRequest},
-    training::JobState,
-};
+use wolfcheck_shared::jobs::{JobPayload, StudyRequest};
 use wolfcheck_store::{Store, StoredFile};
 
 use super::{
@@ -86,9 +83,7 @@ impl<'a> StudyFiles<'a> {
     ) -> Result<Option<u64>> {
         // The lease tells of the studies on this machine, a command's too, and the jobs tell of the others.
         let alone = Lease::exclusive(&self.folder)?;
-        let jobs = block_on(self.store.job_outlines())?;
-        let is_running =
-            jobs.iter().any(|job| job.kind == StudyRequest::KIND && job.state == JobState::Running.name());
+        let is_running = block_on(self.store.is_any_running(StudyRequest::KIND))?;
         if is_running || alone.is_none() && self.folder.exists() {
             return Ok(None);
         }

@@ -49,10 +49,13 @@ fn group(app: &App, kind: StorageKind) -> Result<StorageGroup> {
 pub fn items(app: &App, kind: StorageKind) -> Result<Vec<StorageItem>> {
     let store = app.store()?;
     match kind {
-        StorageKind::Datasets => with_files(app, &["datasets"], block_on(store.dataset_names())?),
+        StorageKind::Datasets => {
+            Ok(with_sizes(block_on(store.dataset_names())?, &bytes_by_owner(app, &["datasets"])?))
+        }
         StorageKind::Jobs => {
-            let jobs = block_on(store.job_outlines())?.into_iter().map(|job| (job.id, job.title));
-            with_files(app, &["checkpoints", "reports"], jobs.collect())
+            let sizes = bytes_by_owner(app, &["checkpoints", "reports"])?;
+            let jobs = block_on(store.job_outlines(&sizes.keys().cloned().collect_vec()))?;
+            Ok(with_sizes(jobs.into_iter().map(|job| (job.id, job.title)).collect(), &sizes))
         }
         StorageKind::Detectors => detectors(app),
         StorageKind::Models => Ok(caches::models(app)),
@@ -71,12 +74,11 @@ fn bytes_by_owner(app: &App, folders: &[&str]) -> Result<HashMap<String, u64>> {
 }
 
 /// `named` are ids with their names.
-fn with_files(app: &App, folders: &[&str], named: Vec<(String, String)>) -> Result<Vec<StorageItem>> {
-    let sizes = bytes_by_owner(app, folders)?;
-    Ok(named
+fn with_sizes(named: Vec<(String, String)>, sizes: &HashMap<String, u64>) -> Vec<StorageItem> {
+    named
         .into_iter()
         .filter_map(|(id, name)| Some(StorageItem { bytes: *sizes.get(&id)?, id, name }))
-        .collect())
+        .collect()
 }
 
 /// A shared detector takes space in the bucket, and again wherever it has been used.
