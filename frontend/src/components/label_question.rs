@@ -31,7 +31,7 @@ pub fn label_question(dataset: StoredDataset, on_saved: impl Fn(StoredDataset) +
     let checkboxes = report.labels.into_keys().map(checkbox).collect_view();
     view! {
         <div id="label-question" class="caveat stack">
-            <fieldset><legend>{format!("First, which labels of {name} mean deceptive?")}</legend><div class="ticks">{checkboxes}</div></fieldset>
+            <fieldset><legend>{format!("First, which labels of “{name}” mean deceptive?")}</legend><div class="ticks">{checkboxes}</div></fieldset>
             <div class="row"><button type="button" disabled=move || ticked.read().is_empty() on:click=save>"Save the labels"</button></div>
             {task.status()}
         </div>

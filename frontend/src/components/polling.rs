@@ -1,22 +1,24 @@
 //! Keeps an open page up to date with what jobs and other members do.
 
-use gloo_timers::future::TimeoutFuture;
+use std::time::Duration;
+
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 
 use crate::{api, app::Session};
 
-const INTERVAL_MS: u32 = 5_000;
+const INTERVAL: Duration = Duration::from_secs(5);
 
 /// Calls `refresh` every few seconds, for as long as the caller's page is open and can be seen.
 pub fn poll(refresh: impl Fn() + 'static) {
-    spawn_local_scoped_with_cancellation(async move {
-        loop {
-            TimeoutFuture::new(INTERVAL_MS).await;
-            if !document().hidden() {
-                untrack(&refresh);
-            }
+    let tick = move || {
+        if !document().hidden() {
+            untrack(&refresh);
         }
-    });
+    };
+    // A scoped task would hold on to the page's owner, which the router cleans up only by dropping it.
+    if let Ok(timer) = set_interval_with_handle(tick, INTERVAL) {
+        on_cleanup(move || timer.clear());
+    }
 }
 
 /// Looks for new, deleted and promoted detectors now. For a member, who may be waiting for a job, it keeps looking.

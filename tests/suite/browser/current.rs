@@ -100,7 +100,7 @@ fn a_study_asks_for_labels_and_names_the_overlap_and_a_comparison_follows_its_ch
     browser.fill("#study-name", "Typed first");
     browser.click("mine");
     browser.wait_for_text("#overlap", "Of the 10 test rows, 4 are also training rows");
-    browser.wait_for_text("#label-question", "which labels of numbers");
+    browser.wait_for_text("#label-question", "which labels of “numbers”");
     assert_eq!(browser.count("[type=submit]:disabled"), 1);
     browser.inspect("evaluate-questions");
     browser.click("“1”");
@@ -131,7 +131,7 @@ fn a_broken_live_detector_is_rolled_back_and_a_stale_button_is_refused() {
     sandbox.write("data/detectors/second/weights.safetensors", "damaged");
     let server = sandbox.serve().signed_in();
     let browser = open_as_member(&server, "/detectors");
-    browser.wait_for_text("#live-fault", "second, cannot be opened, so first answers");
+    browser.wait_for_text("#live-fault", "first answers in place of second");
     browser.click("Check it against the live detector");
     browser.wait_for_text(".gate", "The gate cannot run");
     browser.inspect("detectors-broken");
@@ -164,8 +164,8 @@ fn a_finished_jobs_detector_appears_on_the_open_check_page() {
     assert_eq!(browser.evaluate("article.value"), "Half an article");
 }
 
-/// The options of the form's lists that are wider than their list.
-const CUT_OFF: &str = "[...document.querySelectorAll('form > .row select')].flatMap(list => { \
+/// The methods and presets that are wider than their list. The lists above them hold names that users chose.
+const CUT_OFF: &str = "[...document.querySelectorAll('#about-start + .row select')].flatMap(list => { \
     const pen = document.createElement('canvas').getContext('2d'); pen.font = getComputedStyle(list).font; \
     return [...list.options].map(option => option.text).filter(text => pen.measureText(text).width > list.clientWidth - 45) })";
 
@@ -190,5 +190,6 @@ fn jobs_are_paged_and_the_train_form_is_whole_on_a_phone() {
     browser.wait_for_text("#about-preset", "a small sample, for two cores");
     browser.inspect("train-paged");
     browser.resize(375, "light");
+    assert_eq!(browser.count("#about-start + .row select"), 2);
     assert_eq!(browser.evaluate(CUT_OFF), json!([]));
 }

@@ -68,7 +68,7 @@ pub fn DatasetCard(
                 .into_any(),
         };
         view! {
-            <p class="scores"><span><strong>{thousands(report.rows)}</strong> " rows"</span>{counts.collect_view()}<span>{rewrites}</span></p>
+            <p class="scores"><span><strong>{thousands(report.rows)}</strong> {if report.rows == 1 { " row" } else { " rows" }}</span>{counts.collect_view()}<span>{rewrites}</span></p>
             {source}
             {corrected}
             {report.warnings.into_iter().map(|warning| view! { <p class="warning">{warning} "."</p> }).collect_view()}

@@ -26,7 +26,9 @@ pub fn live_notice(live: Memo<Option<Live>>) -> AnyView {
         });
         let answering = fault.as_ref().map_or(&detector, |fault| &fault.stand_in).clone();
         let fault = fault.map(|LiveFault { cause, stand_in }| {
-            let words = format!("The live detector, {detector}, cannot be opened, so {stand_in} answers in its place. Roll back, or promote another. {cause}.");
+            let words = format!(
+                "{cause}. Until you roll back or promote another, {stand_in} answers in place of {detector}."
+            );
             view! { <p id="live-fault" class="problem" role="alert">{words}</p> }
         });
         Some(view! {

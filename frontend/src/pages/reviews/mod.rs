@@ -98,6 +98,10 @@ pub fn ReviewsPage() -> impl IntoView {
         report.map(|report| report.labels.into_keys().collect::<Vec<_>>()).unwrap_or_default()
     });
 
+    // The buttons that turn the page and make the dataset are at the foot, and what they bring starts at the top.
+    let to_top = || window().scroll_to_with_x_and_y(0.0, 0.0);
+    Effect::watch(move || state.waiting_pager.start(), move |_, _, _| to_top(), false);
+
     let bases =
         move || Some(dataset_select("Together with the rows of", "Nothing else", datasets.value()?, base));
     let accept = on_submit(move || {
