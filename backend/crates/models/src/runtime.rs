@@ -218,6 +218,9 @@ impl Runtime {
             builder = builder.map_err(|error| anyhow!("{error}"))?.with_profiling(prefix);
         }
         let operators = crate::operator::domain()?;
-        builder.and_then(|builder| builder.with_operators(operators)).map_err(|error| anyhow!("{error}"))
+        builder
+            .map_err(|error| anyhow!("{error}"))?
+            .with_operators(operators)
+            .map_err(|error| anyhow!("{error}"))
     }
 }
