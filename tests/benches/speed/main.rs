@@ -6,12 +6,15 @@ mod checking;
 #[path = "../../suite/browser/driver.rs"]
 mod driver;
 mod features;
+#[path = "../accuracy/fidelity.rs"]
+mod fidelity;
 mod growth;
 mod llm;
 mod overload;
 mod pages;
 mod peers;
 mod table;
+mod throughput;
 mod training;
 mod windows;
 
@@ -26,8 +29,10 @@ type Part = fn(&mut Table);
 /// One downloads 3.4 GB, and the other takes over ten minutes.
 const ONLY_BY_NAME: [&str; 2] = ["llm", "overload"];
 const PARTS: &[(&str, Part)] = &[
-    ("throughput", checking::throughput),
-    ("cuda", checking::throughput_on_cuda),
+    ("throughput", throughput::against_peers),
+    ("avx2", throughput::held_to_avx2),
+    ("fidelity", throughput::against_fp32),
+    ("cuda", throughput::on_cuda),
     ("latency", checking::latency),
     ("edits", checking::edits),
     ("features", features::against_serving),
