@@ -231,7 +231,8 @@ fn the_fp16_graph_gives_each_padded_window_its_own_states() {
 fn sharing_batches_leaves_each_verdict_as_it_was() {
     let texts =
         [QUIET_HOAX.repeat(3), WIRE_REPORT.repeat(2), "A short one.".to_owned(), WIRE_REPORT.repeat(2)];
-    for (precision, tolerance) in [("fp32", 1e-4), ("auto", 0.0)] {
+    // Under `auto` too, a text near a threshold is read in fp32, whose sums a batch puts in another order.
+    for (precision, tolerance) in [("fp32", 1e-4), ("auto", 1e-5)] {
         let [alone, together] = ["0", "4096"].map(|tokens| {
             let sandbox =
                 Sandbox::default().with("WOLFCHECK_PROVIDER", "cpu").with("WOLFCHECK_PRECISION", precision);
@@ -252,7 +253,8 @@ fn sharing_batches_leaves_each_verdict_as_it_was() {
 #[ignore = "needs qemu-x86_64, from Debian's qemu-user"]
 fn int8_holds_without_vnni() {
     let sandbox = Sandbox::default();
-    sandbox.write("post.txt", "A new study says that coffee may slow ageing.");
+    // It is far from every threshold, so it is not read again in fp32.
+    sandbox.write("post.txt", WIRE_REPORT.lines().next().unwrap());
     // Emulated, it would take minutes to round the weights.
     assert!(
         sandbox.clone().with("WOLFCHECK_MAX_INSTRUCTIONS", "avx2").run("check post.txt").status.success()
