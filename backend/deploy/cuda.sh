@@ -3,7 +3,7 @@
 
 readonly CUDA=12.9
 # conda-forge's ONNX Runtime does not declare the libraries that it links to. The headers and NVRTC are for burn, which
-# compiles its kernels as it trains, and zstd is for the LLVM that burn links.
+# compiles its kernels as it trains. The LLVM that burn links may need zstd.
 readonly CUDA_RUNTIME=("onnxruntime-cpp=1.26.0=*cuda${CUDA/./}" libcublas libcufft libcudnn=9 cuda-cudart
   cuda-nvrtc cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-cccl_linux-64 zstd)
 # nvcc takes no later GCC than 14.
