@@ -191,11 +191,22 @@ impl Runtime {
     }
 
     pub(crate) fn open(&self, graph: &Path) -> Result<Session> {
-        Ok(self.builder()?.commit_from_file(graph)?)
+        self.commit(|builder| builder.commit_from_file(graph))
     }
 
     pub(crate) fn open_bytes(&self, graph: &[u8]) -> Result<Session> {
-        Ok(self.builder()?.commit_from_memory(graph)?)
+        self.commit(|builder| builder.commit_from_memory(graph))
+    }
+
+    /// The first session registers the operator's domain for the whole process, and fails if another does so meanwhile.
+    fn commit(&self, open: impl FnOnce(&mut SessionBuilder) -> ort::Result<Session>) -> Result<Session> {
+        static IS_REGISTERED: Mutex<bool> = Mutex::new(false);
+        let first = Some(IS_REGISTERED.lock()).filter(|is_registered| !**is_registered);
+        let session = open(&mut self.builder()?)?;
+        if let Some(mut is_registered) = first {
+            *is_registered = true;
+        }
+        Ok(session)
     }
 
     fn builder(&self) -> Result<SessionBuilder> {
