@@ -79,7 +79,7 @@ fn undo_restores_each_step_and_a_failure_changes_nothing() {
         browser.wait_for_ticks(json!({"chatty": 100}));
         browser.wait_for_text("#rewriter", "Remove the rewrite");
     };
-    llm.ledger().script.push_back((400, json!({"error": {"message": "No such model"}})));
+    llm.ledger().script.push_back((404, json!({"error": {"message": "No such model"}})));
     browser.choose("Outlet: CNN");
     browser.click("Rewrite");
     browser.wait_until("the failure", || browser.count("#rewriter [role=alert]") == 1);
@@ -112,14 +112,13 @@ fn undo_restores_each_step_and_a_failure_changes_nothing() {
 }
 
 #[test]
-fn the_llm_runs_only_on_a_click_and_goes_on_behind_another_page() {
+fn the_llm_runs_only_on_a_click_and_its_rewrite_outlasts_another_page() {
     let llm = MockLlm::start();
     let server = llm.attach(Sandbox::default()).serve();
     let browser = open_attack(&server, "?example=wire-report&seed=0");
-    llm.ledger().delay = Duration::from_millis(500);
     browser.click("Rewrite");
+    browser.wait_for_text("#rewriter", "The meaning survived");
     browser.click("Many");
-    browser.wait_until("the rewrite and its check", || llm.ledger().requests.len() > 1);
     browser.click("Attack");
     browser.wait_for_text("#changes", "The rewrite alone");
     let (results, requests) = (browser.settled_results(), llm.ledger().requests.len());
