@@ -1,6 +1,6 @@
 //! The settings of `serve`.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, time::Duration};
 
 use clap::Args;
 use wolfcheck_extract::IpNetwork;
@@ -20,8 +20,8 @@ pub struct ServerConfig {
     #[arg(long, value_parser = positive())]
     pub max_queue: Option<usize>,
     /// A check is refused if the work under way is expected to delay it by more than this
-    #[arg(long, default_value = "2")]
-    pub max_wait_seconds: NonZeroU32,
+    #[arg(long, default_value = "1.5", value_parser = parse_wait)]
+    pub max_wait_seconds: Duration,
     /// How long a connection may take to send a request's headers, or pause in its body
     #[arg(long, default_value = "20")]
     pub idle_seconds: NonZeroU32,
@@ -62,4 +62,9 @@ pub struct PublicConfig {
     /// With --public: how long a visitor's request may take. A rewrite or a search gets ten times as long
     #[arg(long, default_value = "30")]
     pub deadline_seconds: NonZeroU32,
+}
+
+fn parse_wait(typed: &str) -> Result<Duration, &'static str> {
+    let seconds = typed.parse().ok().filter(|seconds| (0.1..=3_600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0.1 to 3600")
 }

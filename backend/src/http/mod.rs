@@ -128,11 +128,7 @@ impl Server {
             store: app.store()?.clone(),
             limits: app.config.limits(),
             idle: Duration::from_secs(config.idle_seconds.get().into()),
-            checks: CheckQueue::new(
-                app,
-                config.max_queue,
-                Duration::from_secs(config.max_wait_seconds.get().into()),
-            )?,
+            checks: CheckQueue::new(app, config.max_queue, config.max_wait_seconds)?,
             rewrites: WorkQueue::new(app, MOST_REWRITES),
             searches: WorkQueue::new(app, MOST_SEARCHES),
             documents: WorkQueue::new(app, MOST_DOCUMENTS),
