@@ -26,7 +26,11 @@ impl Mark<'_> {
         match self {
             Self::Noted { class, attribute, note } => {
                 let note = &*encode_double_quoted_attribute(note);
-                html.extend(["<mark class=\"", class, "\" ", attribute, "=\"", note, "\">", text, "</mark>"]);
+                html.push_str("<mark ");
+                if !class.is_empty() {
+                    html.extend(["class=\"", class, "\" "]);
+                }
+                html.extend([attribute, "=\"", note, "\">", text, "</mark>"]);
             }
             Self::Replacing(old) => html.extend(["<del>", &encode_text(old), "</del><ins>", text, "</ins>"]),
         }
