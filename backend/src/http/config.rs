@@ -65,6 +65,6 @@ pub struct PublicConfig {
 }
 
 fn parse_wait(typed: &str) -> Result<Duration, &'static str> {
-    let seconds = typed.parse().ok().filter(|seconds| (0.1..=3_600.0).contains(seconds));
+    let seconds = typed.parse::<f64>().ok().filter(|seconds| (0.1..=3_600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0.1 to 3600")
 }
