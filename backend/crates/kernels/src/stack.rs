@@ -1,6 +1,15 @@
 //! Runs all layers on a window, with its tokens shared out among threads.
 
-use std::sync::{Mutex, RwLock};
+use std::{
+    sync::{
+        Mutex, RwLock,
+        atomic::{
+            AtomicUsize,
+            Ordering::{Acquire, Relaxed, Release},
+        },
+    },
+    thread,
+};
 
 use crate::{
     InstructionSet, Shape, WrongSize,
@@ -21,25 +30,21 @@ pub trait Threads {
     fn run(&self, tasks: usize, task: &(dyn Fn(usize) + Sync));
 }
 
-#[derive(Default)]
-struct Block {
-    scratch: Mutex<Scratch>,
-    /// One layer's are read while the next one's are written.
-    projections: [RwLock<Projections>; 2],
-}
-
 /// Keeps its working memory from one window to the next.
 pub struct Stack {
     shape: Shape,
     set: InstructionSet,
-    blocks: Vec<Block>,
+    /// For each block of tokens. One layer's are read while the next one's are written.
+    projections: Vec<[RwLock<Projections>; 2]>,
+    /// For each thread.
+    scratch: Vec<Mutex<Scratch>>,
 }
 
 impl Stack {
     /// `None` if the shape or the processor does not allow it.
     pub fn new(shape: Shape, set: InstructionSet) -> Option<Self> {
         let is_possible = shape.is_supported() && InstructionSet::available().contains(&set);
-        is_possible.then_some(Self { shape, set, blocks: Vec::new() })
+        is_possible.then_some(Self { shape, set, projections: Vec::new(), scratch: Vec::new() })
     }
 
     /// Turns a window's embeddings into its states. `weights` is what [`crate::quantize`] gave for each layer.
@@ -58,30 +63,45 @@ impl Stack {
         let size =
             tokens.div_ceil(count).max(FEWEST_TOKENS_A_BLOCK).next_multiple_of(crate::product::ROW_MULTIPLE);
         let parts: Vec<_> = states.chunks_mut(size * width).map(Mutex::new).collect();
-        self.blocks.resize_with(self.blocks.len().max(parts.len()), Block::default);
-        let blocks = &self.blocks[..parts.len()];
+        let (count, workers) = (parts.len(), threads.count().min(parts.len()));
+        self.projections.resize_with(self.projections.len().max(count), Default::default);
+        self.scratch.resize_with(self.scratch.len().max(workers), Default::default);
+        let (projections, scratch) = (&self.projections[..count], &self.scratch);
 
-        // Only attention needs other tokens, so the threads meet once a layer.
-        for stage in 0..=layers.len() {
-            let finish = stage.checked_sub(1).map(|earlier| {
-                let all = blocks.iter().map(|block| block.projections[earlier % 2].read().expect(UNPOISONED));
-                (&layers[earlier], all.collect::<Vec<_>>())
+        let run = |stage: usize, block: usize, scratch: &mut Scratch| {
+            let earlier = projections.iter().filter(|_| stage > 0);
+            let earlier: Vec<_> =
+                earlier.map(|both| both[(stage + 1) % 2].read().expect(UNPOISONED)).collect();
+            let window: Vec<_> = earlier.iter().flat_map(|each| each.tokens(width)).collect();
+            let own = block * size..tokens.min((block + 1) * size);
+            let mut next = projections[block][stage % 2].write().expect(UNPOISONED);
+            set.run(Stage {
+                shape,
+                states: &mut parts[block].lock().expect(UNPOISONED),
+                scratch,
+                finish: stage.checked_sub(1).map(|layer| (&layers[layer], &window[own], &window[..])),
+                begin: layers.get(stage).map(|layer| (layer, &mut *next)),
             });
-            let window: Vec<_> =
-                finish.iter().flat_map(|(_, all)| all).flat_map(|each| each.tokens(width)).collect();
-            let finish = finish.as_ref().map(|(layer, _)| *layer);
-            threads.run(blocks.len(), &|index| {
-                let own = index * size..tokens.min((index + 1) * size);
-                let mut projections = blocks[index].projections[stage % 2].write().expect(UNPOISONED);
-                set.run(Stage {
-                    shape,
-                    states: &mut parts[index].lock().expect(UNPOISONED),
-                    scratch: &mut blocks[index].scratch.lock().expect(UNPOISONED),
-                    finish: finish.map(|layer| (layer, &window[own], &window[..])),
-                    begin: layers.get(stage).map(|layer| (layer, &mut *projections)),
-                });
-            });
-        }
+        };
+        // Only attention needs other tokens, so the threads meet once a layer. They stay awake meanwhile, since
+        // Linux tends to wake a thread on the core of the one that woke it. Each waits only for work that another
+        // has begun, so it does no harm if the pool starts them late or one after another.
+        let (taken, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        threads.run(workers, &|worker| {
+            let mut scratch = scratch[worker].lock().expect(UNPOISONED);
+            loop {
+                let task = taken.fetch_add(1, Relaxed);
+                let (stage, block) = (task / count, task % count);
+                if stage > layers.len() {
+                    return;
+                }
+                while done.load(Acquire) < stage * count {
+                    thread::yield_now();
+                }
+                run(stage, block, &mut scratch);
+                done.fetch_add(1, Release);
+            }
+        });
         Ok(())
     }
 }
