@@ -12,6 +12,7 @@ use wolfcheck_detectors::{
     Detector,
     evaluation::{Evaluation, Evaluator, classes_of},
 };
+use wolfcheck_experiments::stored_detectors;
 use wolfcheck_llm::CachedLlm;
 use wolfcheck_metrics::{Prediction, Scores, paired};
 use wolfcheck_shared::{
@@ -133,8 +134,7 @@ pub fn overlap(app: &App, request: &OverlapRequest) -> Result<Overlap> {
 
 /// For a study that names its datasets by their ids.
 pub fn ensure_unseen_rows(app: &App, study: &Study) -> Result<()> {
-    let starts = study.encoders.iter().filter_map(|encoder| encoder.recipe.from.as_ref());
-    let detectors = study.detectors.iter().chain(starts).cloned().collect();
+    let detectors = stored_detectors(study).cloned().collect();
     let request = OverlapRequest { test: study.test.clone(), train: study.train.clone(), detectors };
     let Overlap { rows, seen_in_training } = overlap(app, &request)?;
     ensure!(

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use wolfcheck_detectors::Detector;
 use wolfcheck_experiments::{
     CellScheduler, ClassifierClient, DetectorSource, Environment, ExperimentRunner, OpenDataset, StudyFolder,
-    StudyOutcome, TRAINED_DETECTORS_FILE, TrainedDetector,
+    StudyOutcome, TRAINED_DETECTORS_FILE, TrainedDetector, stored_detectors,
 };
 use wolfcheck_shared::{
     attacks::Neighbours,
@@ -54,8 +54,7 @@ pub fn launch(app: &App, study: Study, member: &str) -> Result<Job> {
             ))
         );
     }
-    let starts = study.encoders.iter().filter_map(|encoder| encoder.recipe.from.as_ref());
-    study.detectors.iter().chain(starts).try_for_each(|id| app.detector_store()?.card(id).map(drop))?;
+    stored_detectors(&study).try_for_each(|id| app.detector_store()?.card(id).map(drop))?;
     if study.deceptive.is_empty() {
         for id in study.train.iter().chain([&study.test]) {
             let dataset = block_on(app.store()?.dataset(id))?;

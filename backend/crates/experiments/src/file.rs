@@ -15,6 +15,11 @@ pub fn read_study(path: &Path) -> Result<Study> {
     Ok(toml::from_str(&text_file::decode(&fs::read(path)?)?.0)?)
 }
 
+/// The ids of the stored detectors that it tests or starts from.
+pub fn stored_detectors(study: &Study) -> impl Iterator<Item = &String> {
+    study.detectors.iter().chain(study.encoders.iter().filter_map(|encoder| encoder.recipe.from.as_ref()))
+}
+
 /// Fills in each recipe from its preset, or says what is wrong with the study.
 pub fn check_study(mut study: Study) -> Result<Study, String> {
     for encoder in &mut study.encoders {

@@ -29,7 +29,7 @@ pub use self::{
     artifacts::{ArtifactCache, ArtifactStore, TRAINED_DETECTORS_FILE, TrainedDetector},
     classifier::ClassifierClient,
     cost::estimate_cost,
-    file::{check_study, read_study},
+    file::{check_study, read_study, stored_detectors},
     folder::{StudyFolder, digests_of_folder},
     report::{REPORT_FILES, ReportFile},
     runner::{DetectorSource, Environment, ExperimentRunner, OpenStart, StudyOutcome},

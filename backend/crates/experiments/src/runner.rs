@@ -28,6 +28,7 @@ use crate::{
     attacks::AttackInputs,
     scoring::CellScorer,
     split::ScoredRows,
+    stored_detectors,
     victim::{Victim, VictimKind},
 };
 
@@ -93,11 +94,7 @@ impl<'a> ExperimentRunner<'a> {
     /// Opens the study's rows.
     pub fn new(study: &Study, open: OpenDataset, env: Environment<'a>) -> Result<Self> {
         let mut seen = HashSet::new();
-        for id in study
-            .detectors
-            .iter()
-            .chain(study.encoders.iter().filter_map(|method| method.recipe.from.as_ref()))
-        {
+        for id in stored_detectors(study) {
             seen.extend(
                 env.detectors.detector(id).with_context(|| format!("Could not study {id}"))?.seen_texts(),
             );
