@@ -77,9 +77,7 @@ impl Encoder {
         let special_tokens = empty.get_ids().try_into().ok();
         // The int8 kernels take one window at a time, which keeps every core busy.
         let batch_tokens = if precision == Precision::Int8 { 0 } else { runtime.batch_tokens() };
-        // int8 runs only on the CPU, where token states need no copying.
-        let pools_in_graph = batch_tokens > 0 && precision != Precision::Int8;
-        let file = if pools_in_graph { graph::BATCHED_GRAPH } else { graph::GRAPH };
+        let file = if batch_tokens > 0 { graph::BATCHED_GRAPH } else { graph::GRAPH };
         Ok(Self {
             id: id.clone(),
             key: digest::sha256(

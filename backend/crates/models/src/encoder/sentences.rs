@@ -8,7 +8,7 @@ use ndarray::s;
 use wolfcheck_hub::digest;
 
 use super::{
-    Encoder, EncoderId, Encoders, FILES, OnlyFp32, Pooling, WEIGHTS,
+    Encoder, EncoderId, Encoders, FILES, Pooling, WEIGHTS,
     architecture::Architecture,
     checkpoint::{Checkpoint, Linear},
 };
@@ -118,10 +118,7 @@ fn open_all_layers(encoders: &Encoders, source: &str, folder: &Path) -> Result<A
 /// In int8 on the CPU, where the kind of encoder allows it.
 pub(super) fn open_quickest(encoders: &Encoders, id: &EncoderId) -> Result<Arc<Encoder>> {
     let is_on_cpu = encoders.runtime().provider() == Provider::Cpu;
-    match encoders.open_in(if is_on_cpu { Precision::Int8 } else { Precision::Fp32 }, id, None) {
-        Err(error) if error.is::<OnlyFp32>() => encoders.open(id, None),
-        outcome => outcome,
-    }
+    encoders.open_in(if is_on_cpu { Precision::Int8 } else { Precision::Fp32 }, id, None)
 }
 
 pub(super) fn first_tokens(encoder: &Encoder, text: &str, most: usize) -> Result<Vec<u32>> {
