@@ -53,8 +53,7 @@ pub struct Cli {
     pub config: Config,
 }
 
-#[derive(Subcommand, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Subcommand)]
 pub enum Command {
     /// Serve the pages and the API
     Serve(ServerConfig),
@@ -164,9 +163,10 @@ impl Cli {
     pub fn run(self, program: Program, writer: &mut dyn Write) -> Result<()> {
         let (app, output) = (&App::new(self.config, program), Output { json: self.json, writer });
         // A child process may not have its parent's settings.
-        let is_child = Self::command()
-            .get_subcommands()
-            .any(|command| command.is_hide_set() && command.get_name() == <&str>::from(&self.command));
+        let is_child = matches!(
+            self.command,
+            Command::EmbeddedLlm { .. } | Command::ReadDocument | Command::ReadFactChecks { .. }
+        );
         if !is_child && let Err(error) = services::backup::undo_interrupted_restore(app) {
             tracing::warn!("{error:#}");
         }
